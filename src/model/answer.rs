@@ -1,0 +1,60 @@
+//! What engines are asked for, and their answers once read.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Claim, named_enum};
+
+named_enum! {
+    Role { Rubric = "rubric", Review = "review", Verify = "verify" }
+}
+
+/// A usable answer in the role `review`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ReviewAnswer {
+    /// The files of the request that the engine says it read, spelled as in the request.
+    pub(crate) reviewed: Vec<String>,
+    /// Paths are as the engine wrote them.
+    pub(crate) claims: Vec<Claim>,
+    /// Entries of `findings` that could not be read as a finding.
+    pub(crate) malformed: Vec<MalformedFinding>,
+    /// From 1 to 5, for every criterion of the request.
+    pub(crate) scores: BTreeMap<String, f64>,
+    /// Set when the engine holds that the change does not match its intent.
+    pub(crate) intent_objection: Option<IntentObjection>,
+    /// Whether the engine gave a verdict on the intent at all.
+    pub(crate) intent_judged: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct MalformedFinding {
+    /// The entry as JSON, shortened.
+    pub(crate) raw: String,
+    pub(crate) problem: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct IntentObjection {
+    pub(crate) reason: String,
+}
+
+named_enum! {
+    Decision { Upheld = "upheld", Refuted = "refuted", Unsure = "unsure" }
+}
+
+/// An examiner's ruling on one claim.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Ruling {
+    /// An id of the request.
+    pub(crate) claim: String,
+    pub(crate) decision: Decision,
+    pub(crate) reason: String,
+    pub(crate) quote: String,
+    /// The claim is true but is only a matter of style.
+    pub(crate) style_only: bool,
+    /// The proposed fix would not address the defect.
+    pub(crate) fix_misses: bool,
+    /// The id of another claim of the request about the same defect.
+    pub(crate) same_as: Option<String>,
+}

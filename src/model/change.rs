@@ -1,0 +1,184 @@
+//! The change under review.
+
+use super::{Side, Source, named_enum};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Change {
+    /// What was reviewed, in words: "uncommitted work", "commit 1a2b3c4".
+    pub(crate) description: String,
+    /// The normalised remote, or else the root commit.
+    pub(crate) repository: String,
+    /// The branch that this change belongs to, and whose rubric and history it shares.
+    pub(crate) branch: Option<String>,
+    pub(crate) base: Option<String>,
+    pub(crate) head: Option<String>,
+    /// Both trees are unknown for a patch that is reviewed on its hunks alone.
+    pub(crate) base_tree: Option<String>,
+    pub(crate) head_tree: Option<String>,
+    /// Equal for equal content, whether or not it has been committed.
+    pub(crate) digest: String,
+    /// Sorted by path.
+    pub(crate) files: Vec<FileChange>,
+    /// Oldest first.
+    pub(crate) commits: Vec<Commit>,
+}
+
+impl Change {
+    pub(crate) fn file(&self, path: &str) -> Option<&FileChange> {
+        let index = self.files.binary_search_by(|file| file.path.as_str().cmp(path));
+        self.files.get(index.ok()?)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Commit {
+    /// Empty for a commit known only from a mailed patch.
+    pub(crate) id: String,
+    /// `Name <address>`.
+    pub(crate) author: String,
+    pub(crate) message: String,
+}
+
+named_enum! {
+    FileStatus { Added = "ADDED", Modified = "MODIFIED", Renamed = "RENAMED", Deleted = "DELETED" }
+}
+
+named_enum! {
+    /// What a changed file is made of.
+    Content {
+        Text = "TEXT",
+        Symlink = "SYMLINK",
+        /// Data, such as an image.
+        Binary = "BINARY",
+        /// A binary that can be run or linked.
+        Program = "PROGRAM",
+        Submodule = "SUBMODULE",
+        /// Text beyond the limit on file size.
+        TooLarge = "TOO_LARGE",
+    }
+}
+
+named_enum! {
+    /// What a changed file is for.
+    FileRole {
+        Code = "CODE",
+        Test = "TEST",
+        Docs = "DOCS",
+        Settings = "SETTINGS",
+        /// CI definitions and manifests.
+        Build = "BUILD",
+        Lock = "LOCK",
+        /// Generated or vendored, by the base's attributes.
+        Generated = "GENERATED",
+        Ignored = "IGNORED",
+        /// Tribunal's own settings, which no model may see.
+        Policy = "POLICY",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct FileChange {
+    /// The new name, or the last name of a deleted file.
+    pub(crate) path: String,
+    pub(crate) old_path: Option<String>,
+    pub(crate) status: FileStatus,
+    pub(crate) content: Content,
+    pub(crate) role: FileRole,
+    /// Old and new git modes, if they differ.
+    pub(crate) mode_change: Option<(String, String)>,
+    pub(crate) hunks: Vec<Hunk>,
+    pub(crate) old: Source,
+    pub(crate) new: Source,
+}
+
+impl FileChange {
+    pub(crate) fn lines(&self, kind: LineKind) -> impl Iterator<Item = &DiffLine> {
+        self.hunks.iter().flat_map(|hunk| &hunk.lines).filter(move |line| line.kind == kind)
+    }
+
+    pub(crate) fn source(&self, side: Side) -> &Source {
+        match side {
+            Side::New => &self.new,
+            Side::Old => &self.old,
+        }
+    }
+
+    /// The hunks that change more than layout.
+    pub(crate) fn real_hunks(&self) -> impl Iterator<Item = &Hunk> {
+        self.hunks.iter().filter(|hunk| !hunk.layout_only)
+    }
+
+    /// Whether lines changed, but only in their layout.
+    pub(crate) fn is_layout_only(&self) -> bool {
+        !self.hunks.is_empty() && self.real_hunks().next().is_none()
+    }
+
+    /// Whether this is a kind of file that reviewers are meant to read.
+    pub(crate) fn is_in_scope(&self) -> bool {
+        use FileRole::{Generated, Ignored, Lock, Policy};
+        !matches!(self.role, Lock | Generated | Ignored | Policy)
+    }
+
+    /// Whether engines are sent this file. A rename, a new mode or an empty file can break
+    /// things without changing a line, so those are sent too.
+    pub(crate) fn is_for_engines(&self) -> bool {
+        let only_layout = self.is_layout_only() && self.old_path.is_none() && self.mode_change.is_none();
+        self.is_in_scope() && matches!(self.content, Content::Text | Content::Symlink) && !only_layout
+    }
+
+    /// Added plus removed lines that a reviewer has to read.
+    pub(crate) fn size(&self) -> usize {
+        if !self.is_in_scope() {
+            return 0;
+        }
+        self.real_hunks().map(Hunk::size).sum()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Hunk {
+    pub(crate) lines: Vec<DiffLine>,
+    pub(crate) layout_only: bool,
+}
+
+impl Hunk {
+    pub(crate) fn size(&self) -> usize {
+        self.lines.iter().filter(|line| line.kind != LineKind::Context).count()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LineKind {
+    Context,
+    Added,
+    Removed,
+}
+
+/// On the side where a line does not exist, its number is that of the next line there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct DiffLine {
+    pub(crate) kind: LineKind,
+    pub(crate) old: u32,
+    pub(crate) new: u32,
+    /// Without its line ending.
+    pub(crate) text: String,
+}
+
+named_enum! {
+    Risk { Low = "LOW", Medium = "MEDIUM", High = "HIGH" }
+}
+
+named_enum! {
+    Depth { Light = "LIGHT", Standard = "STANDARD", Deep = "DEEP" }
+}
+
+named_enum! {
+    IntentSource { Flag = "FLAG", CommitMessages = "COMMIT_MESSAGES" }
+}
+
+/// What the author says that the change is for.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+pub(crate) struct Intent {
+    pub(crate) text: String,
+    pub(crate) source: IntentSource,
+}

@@ -1,0 +1,36 @@
+//! The one stream of events that progress displays and logs consume.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{FailureKind, Role, Stage};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Event {
+    /// The change is known. The text says what it is.
+    Scoped(String),
+    Stage(Stage),
+    /// An engine was given a question. `Answered` or `Failed` follows, once.
+    Asked {
+        engine: String,
+        role: Role,
+    },
+    Retrying {
+        engine: String,
+        role: Role,
+        cause: FailureKind,
+        wait: Duration,
+    },
+    Answered {
+        engine: String,
+        role: Role,
+        cached: bool,
+    },
+    Failed {
+        engine: String,
+        role: Role,
+        message: String,
+    },
+}
+
+pub(crate) type Events = Arc<dyn Fn(Event) + Send + Sync>;

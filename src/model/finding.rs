@@ -1,0 +1,149 @@
+//! Findings: as one witness states them, and as the report gives them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::named_enum;
+
+named_enum! {
+    Severity { Info = "INFO", Low = "LOW", Medium = "MEDIUM", High = "HIGH", Critical = "CRITICAL" }
+}
+
+impl Severity {
+    pub(crate) fn is_serious(self) -> bool {
+        self >= Self::High
+    }
+}
+
+named_enum! {
+    Category {
+        Correctness = "correctness",
+        Security = "security",
+        Performance = "performance",
+        Tests = "tests",
+        Architecture = "architecture",
+        Consistency = "consistency",
+        Lean = "lean",
+        Style = "style",
+    }
+}
+
+named_enum! {
+    /// How many model families found it.
+    Tier { Check = "CHECK", Candidate = "CANDIDATE", Likely = "LIKELY", Confirmed = "CONFIRMED" }
+}
+
+named_enum! {
+    /// The kind of agent or person best placed to act on it.
+    Route {
+        Builder = "builder",
+        Sentinel = "sentinel",
+        Zen = "zen",
+        Radar = "radar",
+        Atlas = "atlas",
+        Void = "void",
+    }
+}
+
+named_enum! {
+    /// The version of the file that the line numbers refer to.
+    Side { New = "NEW", Old = "OLD" }
+}
+
+named_enum! {
+    FindingState { New = "NEW", Persisting = "PERSISTING" }
+}
+
+named_enum! {
+    StyleBiasCheck { Pass = "PASS", Fail = "FAIL" }
+}
+
+/// One witness's statement of one defect, not yet checked against the code.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Claim {
+    pub(crate) path: String,
+    /// 0 when the claim names no line.
+    pub(crate) line: u32,
+    pub(crate) end_line: u32,
+    pub(crate) side: Side,
+    pub(crate) severity: Severity,
+    pub(crate) category: Category,
+    pub(crate) title: String,
+    pub(crate) rationale: String,
+    pub(crate) quote: String,
+    pub(crate) fix: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Finding {
+    /// Kept through rewording, moved lines and rebases.
+    pub(crate) id: String,
+    pub(crate) path: String,
+    /// 0 for a finding about the whole file.
+    pub(crate) line: u32,
+    pub(crate) end_line: u32,
+    pub(crate) severity: Severity,
+    pub(crate) category: Category,
+    pub(crate) tier: Tier,
+    /// The engines and checks that found it.
+    pub(crate) sources: Vec<String>,
+    pub(crate) title: String,
+    pub(crate) rationale: String,
+    pub(crate) quote: String,
+    pub(crate) fix: String,
+    /// Instructions to paste into a coding agent, or one line that says why there are none.
+    pub(crate) fix_prompt: String,
+    pub(crate) route: Route,
+    pub(crate) style_bias_check: StyleBiasCheck,
+    pub(crate) side: Side,
+    pub(crate) state: FindingState,
+    /// The engines that upheld it in cross-examination.
+    pub(crate) upheld_by: Vec<String>,
+    /// The code at and around the finding, with secrets masked.
+    pub(crate) excerpt: Option<Excerpt>,
+    /// Why it was held or rejected.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reason: Option<String>,
+}
+
+impl Finding {
+    /// `path:line`, or the path alone for a finding about the whole file.
+    pub(crate) fn location(&self) -> String {
+        match self.line {
+            0 => self.path.clone(),
+            line => format!("{}:{line}", self.path),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Excerpt {
+    pub(crate) first_line: u32,
+    pub(crate) lines: Vec<String>,
+}
+
+named_enum! {
+    /// What became of a finding.
+    Disposition { Reported = "REPORTED", Held = "HELD", Rejected = "REJECTED" }
+}
+
+named_enum! {
+    Stage {
+        Scope = "SCOPE",
+        Rubric = "RUBRIC",
+        FanOut = "FAN-OUT",
+        Normalize = "NORMALIZE",
+        Cluster = "CLUSTER",
+        Ground = "GROUND",
+        Arbitrate = "ARBITRATE",
+        Filter = "FILTER",
+        Verdict = "VERDICT",
+    }
+}
+
+/// One thing that a stage did to a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub(crate) stage: Stage,
+    pub(crate) note: String,
+}

@@ -1,0 +1,26 @@
+//! Plain types that every other module shares. Nothing here does I/O.
+
+mod answer;
+mod change;
+mod check;
+mod error;
+mod event;
+mod finding;
+mod names;
+mod report;
+mod rubric;
+mod source;
+pub(crate) mod text;
+mod usage;
+
+pub(crate) use answer::*;
+pub(crate) use change::*;
+pub(crate) use check::*;
+pub(crate) use error::*;
+pub(crate) use event::*;
+pub(crate) use finding::*;
+pub(crate) use names::named_enum;
+pub(crate) use report::*;
+pub(crate) use rubric::*;
+pub(crate) use source::*;
+pub(crate) use usage::*;

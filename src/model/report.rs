@@ -1,0 +1,212 @@
+//! The report of a review. Programs depend on these fields: add, but never rename or remove.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    CheckResult, Content, Depth, Disposition, FileRole, FileStatus, Finding, Intent, Risk, RubricSource, named_enum,
+};
+
+pub(crate) const REPORT_SCHEMA: u32 = 1;
+
+named_enum! {
+    /// From the mildest to the gravest.
+    Verdict {
+        Approve = "APPROVE",
+        NeedsHuman = "NEEDS_HUMAN",
+        RequestChanges = "REQUEST_CHANGES",
+        Block = "BLOCK",
+        Refused = "REFUSED",
+    }
+}
+
+named_enum! {
+    IntentAlignment { Pass = "PASS", Fail = "FAIL", NotChecked = "NOT_CHECKED" }
+}
+
+named_enum! {
+    AgreementState {
+        Unanimous = "UNANIMOUS",
+        Majority = "MAJORITY",
+        Split = "SPLIT",
+        Single = "SINGLE",
+        /// No family scored the change.
+        None = "NONE",
+    }
+}
+
+named_enum! {
+    Confidence { Low = "LOW", Medium = "MEDIUM", High = "HIGH" }
+}
+
+named_enum! {
+    EngineStatus {
+        /// Every part that it was sent came back as a usable review.
+        Ok = "OK",
+        /// Some parts did.
+        Partial = "PARTIAL",
+        Failed = "FAILED",
+        /// It was not asked to review.
+        Skipped = "SKIPPED",
+    }
+}
+
+/// The result of one review.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Report {
+    pub(crate) schema: u32,
+    pub(crate) run: String,
+    /// RFC 3339, in UTC.
+    pub(crate) started_at: String,
+    pub(crate) repository: String,
+    pub(crate) policy_digest: String,
+    pub(crate) recipe: String,
+    /// Scripted or replayed answers took part, so the run can never satisfy a gate.
+    pub(crate) simulated: bool,
+    pub(crate) verdict: Verdict,
+    /// Why the verdict is not `APPROVE`, the gravest first.
+    pub(crate) reasons: Vec<Reason>,
+    pub(crate) warnings: Vec<Reason>,
+    pub(crate) usage: RunUsage,
+    pub(crate) intent: Option<Intent>,
+    pub(crate) intent_alignment: IntentAlignment,
+    pub(crate) agreement: Agreement,
+    pub(crate) snr: Snr,
+    pub(crate) change: ChangeSummary,
+    pub(crate) rubric: RubricSummary,
+    pub(crate) engines: Vec<EngineSummary>,
+    pub(crate) checks: Vec<CheckSummary>,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) held: Vec<Finding>,
+    pub(crate) rejected: Vec<Finding>,
+}
+
+impl Report {
+    pub(crate) fn all_findings(&self) -> impl Iterator<Item = (Disposition, &Finding)> {
+        let lists = [
+            (Disposition::Reported, &self.findings),
+            (Disposition::Held, &self.held),
+            (Disposition::Rejected, &self.rejected),
+        ];
+        lists.into_iter().flat_map(|(disposition, list)| list.iter().map(move |finding| (disposition, finding)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Reason {
+    /// Stable, for programs.
+    pub(crate) code: String,
+    pub(crate) message: String,
+}
+
+impl Reason {
+    pub(crate) fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), message: message.into() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct RunUsage {
+    /// Calls made, retries included. Answers taken from the store are not counted.
+    pub(crate) calls: usize,
+    pub(crate) input_tokens: u64,
+    pub(crate) output_tokens: u64,
+    /// The cost of the calls whose price is known; null if none is.
+    pub(crate) usd: Option<f64>,
+    pub(crate) seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Agreement {
+    pub(crate) state: AgreementState,
+    pub(crate) confidence: Confidence,
+}
+
+/// Signal to noise: how much of what the engines said was worth reporting.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Snr {
+    /// The engines' findings.
+    pub(crate) raw: usize,
+    /// Those that ended in a reported cluster.
+    pub(crate) kept: usize,
+    /// Those clusters.
+    pub(crate) shipped: usize,
+    pub(crate) ratio: Option<f64>,
+    pub(crate) low: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct ChangeSummary {
+    pub(crate) description: String,
+    pub(crate) branch: Option<String>,
+    pub(crate) base: Option<String>,
+    pub(crate) head: Option<String>,
+    pub(crate) base_tree: Option<String>,
+    pub(crate) head_tree: Option<String>,
+    /// Added plus removed lines that a reviewer has to read.
+    pub(crate) lines: usize,
+    /// A person's reading time at 200 lines an hour.
+    pub(crate) reading_minutes: usize,
+    pub(crate) risk: Risk,
+    pub(crate) risk_reasons: Vec<String>,
+    pub(crate) depth: Depth,
+    pub(crate) files: Vec<FileSummary>,
+    /// How a large change could be divided; empty for a small one.
+    pub(crate) split_plan: Vec<SplitPart>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct FileSummary {
+    pub(crate) path: String,
+    pub(crate) old_path: Option<String>,
+    pub(crate) added: usize,
+    pub(crate) removed: usize,
+    /// At least one engine read all of its changes.
+    pub(crate) reviewed: bool,
+    pub(crate) status: FileStatus,
+    pub(crate) content: Content,
+    pub(crate) role: FileRole,
+    /// What it is, where that is more than edited text.
+    pub(crate) note: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct SplitPart {
+    pub(crate) title: String,
+    pub(crate) lines: usize,
+    pub(crate) files: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct RubricSummary {
+    pub(crate) source: RubricSource,
+    pub(crate) digest: String,
+    /// Where the rubric was saved.
+    pub(crate) path: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct EngineSummary {
+    pub(crate) name: String,
+    pub(crate) family: String,
+    pub(crate) model: Option<String>,
+    /// The version of a vendor's CLI.
+    pub(crate) version: Option<String>,
+    pub(crate) status: EngineStatus,
+    pub(crate) error: Option<String>,
+    pub(crate) calls: usize,
+    /// Its score for each criterion, from 1 to 5; the lowest, if it reviewed in parts.
+    pub(crate) scores: BTreeMap<String, f64>,
+    /// The weighted mean of `scores`.
+    pub(crate) score: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct CheckSummary {
+    pub(crate) name: String,
+    pub(crate) tier: u8,
+    pub(crate) result: CheckResult,
+    pub(crate) summary: String,
+}

@@ -1,0 +1,79 @@
+//! The text of one version of a file, as far as it is known.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Result;
+
+/// Lines are numbered from 1 and carry no line ending.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Source {
+    /// This version does not exist, or is not text.
+    #[default]
+    Absent,
+    Whole {
+        text: Arc<str>,
+        line_starts: Arc<[usize]>,
+    },
+    /// Only the lines that a patch shows.
+    Fragments(Arc<BTreeMap<u32, String>>),
+}
+
+impl Source {
+    pub(crate) fn new(text: &str) -> Self {
+        let after_newlines = text.match_indices('\n').map(|(at, _)| at + 1);
+        let starts = std::iter::once(0).chain(after_newlines).filter(|&at| at < text.len());
+        Self::Whole { text: text.into(), line_starts: starts.collect() }
+    }
+
+    pub(crate) fn whole(&self) -> Option<&str> {
+        match self {
+            Self::Whole { text, .. } => Some(text),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn line(&self, number: u32) -> Option<&str> {
+        match self {
+            Self::Absent => None,
+            Self::Whole { text, line_starts } => {
+                let start = *line_starts.get((number as usize).checked_sub(1)?)?;
+                text[start..].lines().next()
+            }
+            Self::Fragments(lines) => lines.get(&number).map(String::as_str),
+        }
+    }
+
+    pub(crate) fn lines(&self) -> Box<dyn Iterator<Item = (u32, &str)> + '_> {
+        match self {
+            Self::Absent => Box::new(std::iter::empty()),
+            Self::Whole { text, .. } => Box::new((1..).zip(text.lines())),
+            Self::Fragments(lines) => Box::new(lines.iter().map(|(n, text)| (*n, text.as_str()))),
+        }
+    }
+
+    /// The known lines from `first` to `last`, both included.
+    pub(crate) fn range(&self, first: u32, last: u32) -> impl Iterator<Item = (u32, &str)> {
+        (first..=last).filter_map(|number| Some((number, self.line(number)?)))
+    }
+}
+
+/// A line found by [`Tree::search`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct SearchHit {
+    pub(crate) path: String,
+    pub(crate) line: u32,
+    pub(crate) text: String,
+}
+
+/// Read access to every file of one revision. Calls block.
+pub(crate) trait Tree: Send + Sync {
+    /// Every file's path, sorted.
+    fn paths(&self) -> Result<Arc<[String]>>;
+
+    /// [`Source::Absent`] for a file that is missing, binary or too large.
+    fn read(&self, path: &str) -> Result<Source>;
+
+    /// Lines of text files that hold any of the literal `needles`, at most `limit` of them.
+    fn search(&self, needles: &[&str], whole_words: bool, limit: usize) -> Result<Vec<SearchHit>>;
+}
