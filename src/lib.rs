@@ -1,5 +1,8 @@
 //! Tribunal reviews a change with several AI engines and deterministic checks, reports the
 //! findings that survive verification, and gives a verdict that a ship gate can trust.
 
+mod change;
 mod config;
 mod model;
+#[cfg(test)]
+mod testing;

@@ -2,6 +2,11 @@
 
 mod budget;
 pub(crate) mod file;
+mod patterns;
 pub(crate) mod yaml;
 
 pub(crate) use budget::Budget;
+pub(crate) use patterns::Patterns;
+
+/// The repository's own settings, at its root.
+pub(crate) const POLICY_FILE: &str = ".tribunal.yaml";

@@ -89,3 +89,14 @@ pub(crate) fn deserialize_parsed<'de, D: serde::Deserializer<'de>, T>(
 
     from.deserialize_str(Parser(parse))
 }
+
+/// Lower-case words, with `snake_case` and `camelCase` names taken apart.
+pub(crate) fn words(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    for run in text.split(|c: char| !c.is_alphanumeric()) {
+        let letters: Vec<char> = run.chars().collect();
+        let pieces = letters.chunk_by(|a, b| !(a.is_lowercase() && b.is_uppercase()));
+        words.extend(pieces.map(|piece| piece.iter().flat_map(|c| c.to_lowercase()).collect::<String>()));
+    }
+    words
+}

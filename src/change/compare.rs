@@ -1,0 +1,75 @@
+//! Lists what differs between two trees, from git's own list of files.
+
+use super::classify::{content_of, role_of};
+use super::hunks;
+use super::repository::Repository;
+use crate::model::{Content, Error, FileChange, FileStatus, Result, Source, text};
+
+const ABSENT: &str = "000000";
+pub(super) const EXECUTABLE: &str = "100755";
+pub(super) const SYMLINK: &str = "120000";
+pub(super) const SUBMODULE: &str = "160000";
+
+pub(super) fn trees(repository: &Repository, base: &str, head: &str) -> Result<Vec<FileChange>> {
+    let args =
+        ["diff-tree", "-r", "-z", "--raw", "--no-abbrev", "-M", "-l5000", "--ignore-submodules=none", base, head];
+    let listing = repository.git.bytes(&args)?;
+    let mut fields = listing.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(text::decode);
+    let mut files = Vec::new();
+    while let Some(header) = fields.next() {
+        let unreadable = || Error::failure(format!("git's list of changed files cannot be read at `{header}`"));
+        let [old_mode, new_mode, old_id, new_id, status] =
+            header.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
+        else {
+            return Err(unreadable());
+        };
+        let mut next_path = || fields.next().map(String::from).ok_or_else(unreadable);
+        let old_path = status.starts_with('R').then(&mut next_path).transpose()?;
+        let path = next_path()?;
+        let old = Version::read(repository, old_path.as_ref().unwrap_or(&path), old_mode, old_id)?;
+        let new = Version::read(repository, &path, new_mode, new_id)?;
+        let (status, content) = match (&old, &new) {
+            (None, Some(new)) => (FileStatus::Added, new.content),
+            (Some(old), None) => (FileStatus::Deleted, old.content),
+            (Some(_), Some(new)) if old_path.is_some() => (FileStatus::Renamed, new.content),
+            (Some(_), Some(new)) => (FileStatus::Modified, new.content),
+            (None, None) => return Err(unreadable()),
+        };
+        let both_exist = old.is_some() && new.is_some();
+        let [old, new] = [old, new].map(|version| version.map(|version| version.source).unwrap_or_default());
+        let hunks = match content {
+            Content::Text | Content::Symlink => hunks::between(old.whole().unwrap_or(""), new.whole().unwrap_or("")),
+            _ => Vec::new(),
+        };
+        let mode_change = (both_exist && old_mode != new_mode).then(|| (old_mode.to_owned(), new_mode.to_owned()));
+        files.push(FileChange { role: role_of(&path), path, old_path, status, content, mode_change, hunks, old, new });
+    }
+    Ok(files)
+}
+
+struct Version {
+    content: Content,
+    source: Source,
+}
+
+impl Version {
+    fn read(repository: &Repository, path: &str, mode: &str, id: &str) -> Result<Option<Self>> {
+        match mode {
+            ABSENT => return Ok(None),
+            SUBMODULE => return Ok(Some(Self { content: Content::Submodule, source: Source::Absent })),
+            _ => {}
+        }
+        let blob =
+            repository.object(id)?.ok_or_else(|| Error::failure(format!("git lacks the content of {path} ({id})")))?;
+        let content = match content_of(path, &blob.bytes, mode == EXECUTABLE) {
+            Content::Text if !blob.is_whole => Content::TooLarge,
+            Content::Text if mode == SYMLINK => Content::Symlink,
+            content => content,
+        };
+        let source = match content {
+            Content::Text | Content::Symlink => Source::new(&text::decode(&blob.bytes)),
+            _ => Source::Absent,
+        };
+        Ok(Some(Self { content, source }))
+    }
+}

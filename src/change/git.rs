@@ -1,0 +1,146 @@
+//! Runs git so that it changes nothing and runs nothing of the repository's.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use tempfile::TempDir;
+
+use crate::model::{Error, Result};
+
+/// Hooks and monitors would run the change's code; the rest would alter what git reports.
+const PINNED: &[&str] = &[
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+    "core.safecrlf=false",
+    "color.ui=false",
+    "log.showSignature=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "apply.ignoreWhitespace=no",
+    "grep.column=false",
+    "submodule.recurse=false",
+    "gc.auto=0",
+];
+
+#[derive(Debug)]
+pub(super) struct Git {
+    pub(super) root: PathBuf,
+    git_dir: PathBuf,
+    index: PathBuf,
+    pub(super) is_shallow: bool,
+    /// Takes every object and index that Tribunal writes, so that the repository gets none.
+    scratch: TempDir,
+}
+
+impl Git {
+    /// `None` outside a repository.
+    pub(super) fn discover(dir: &Path) -> Result<Option<Self>> {
+        let mut command = plain_git(dir);
+        command.args(["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-path", "objects"]);
+        let output = finish(command.args(["--git-path", "index", "--is-shallow-repository"]), None)?;
+        if String::from_utf8_lossy(&output.stderr).contains("not a git repository") {
+            return Ok(None);
+        }
+        let text = String::from_utf8_lossy(&checked(output)?).into_owned();
+        let [root, git_dir, objects, index, shallow] = text.lines().collect::<Vec<_>>()[..] else {
+            return Err(Error::failure("git's description of the repository cannot be read")
+                .hint("Tribunal needs git 2.31 or later"));
+        };
+        let scratch = tempfile::Builder::new().prefix("tribunal-git-").tempdir().map_err(scratch_error)?;
+        let info = scratch.path().join("objects/info");
+        fs::create_dir_all(&info).and_then(|()| fs::write(info.join("alternates"), objects)).map_err(scratch_error)?;
+        Ok(Some(Self {
+            root: root.into(),
+            git_dir: git_dir.into(),
+            index: index.into(),
+            is_shallow: shallow == "true",
+            scratch,
+        }))
+    }
+
+    pub(super) fn command(&self, args: &[&str]) -> Command {
+        let mut command = plain_git(&self.root);
+        command
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", &self.root)
+            .env("GIT_OBJECT_DIRECTORY", self.scratch.path().join("objects"))
+            .env("GIT_INDEX_FILE", self.scratch_index())
+            .args(args);
+        command
+    }
+
+    pub(super) fn bytes(&self, args: &[&str]) -> Result<Vec<u8>> {
+        checked(finish(&mut self.command(args), None)?)
+    }
+
+    pub(super) fn text(&self, args: &[&str]) -> Result<String> {
+        self.bytes(args).map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned())
+    }
+
+    /// For commands whose failure is an answer: "no such thing", "does not apply".
+    pub(super) fn attempt(&self, args: &[&str], input: Option<&[u8]>) -> Result<Option<String>> {
+        let output = finish(&mut self.command(args), input)?;
+        Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
+    }
+
+    /// Makes the scratch index a copy of the user's.
+    pub(super) fn copy_index(&self) -> Result<()> {
+        let copy = self.scratch_index();
+        let Ok(modified) = fs::metadata(&self.index).and_then(|metadata| metadata.modified()) else {
+            return self.bytes(&["read-tree", "--empty"]).map(drop);
+        };
+        // Git spots edits made in the same instant as the index by the index's own time.
+        fs::read(&self.index)
+            .and_then(|bytes| fs::write(&copy, bytes))
+            .and_then(|()| fs::File::options().write(true).open(&copy)?.set_modified(modified))
+            .map_err(scratch_error)
+    }
+
+    fn scratch_index(&self) -> PathBuf {
+        self.scratch.path().join("index")
+    }
+}
+
+fn plain_git(dir: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(dir).args(PINNED.iter().flat_map(|setting| ["-c", setting])).stdin(Stdio::null());
+    command.envs([
+        ("LC_ALL", "C"),
+        ("GIT_OPTIONAL_LOCKS", "0"),
+        ("GIT_NO_REPLACE_OBJECTS", "1"),
+        ("GIT_TERMINAL_PROMPT", "0"),
+    ]);
+    command
+}
+
+fn finish(command: &mut Command, input: Option<&[u8]>) -> Result<Output> {
+    let Some(input) = input else {
+        return command.output().map_err(start_error);
+    };
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().map_err(start_error)?;
+    let stdin = child.stdin.take();
+    std::thread::scope(|scope| {
+        // If git stops reading, its exit status says why.
+        scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
+        child.wait_with_output().map_err(start_error)
+    })
+}
+
+fn checked(output: Output) -> Result<Vec<u8>> {
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    Err(Error::failure(format!("git failed: {}", String::from_utf8_lossy(&output.stderr).trim())))
+}
+
+pub(super) fn start_error(cause: std::io::Error) -> Error {
+    Error::failure(format!("git could not be run: {cause}")).hint("install git and put it on PATH")
+}
+
+pub(super) fn scratch_error(cause: std::io::Error) -> Error {
+    Error::failure(format!("cannot write under {}: {cause}", std::env::temp_dir().display()))
+        .hint("free some space there, or point TMPDIR elsewhere")
+}

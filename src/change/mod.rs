@@ -1,0 +1,23 @@
+//! The change: how it is read from git or a patch, and what can be said of it without a model.
+
+pub(crate) mod authorship;
+pub(crate) mod classify;
+mod compare;
+mod git;
+pub(crate) mod guidelines;
+pub(crate) mod hunks;
+mod layout;
+mod objects;
+mod patch;
+mod repository;
+pub(crate) mod risk;
+pub(crate) mod roles;
+pub(crate) mod size;
+pub(crate) mod snapshot;
+pub(crate) mod syntax;
+mod target;
+mod tree;
+
+pub(crate) use patch::MAX_PATCH_BYTES;
+pub(crate) use repository::{NO_REPOSITORY, Repository};
+pub(crate) use target::{Resolved, Target, resolve};

@@ -1,0 +1,242 @@
+//! Resolves what the user named to a base tree, a head tree and the files between them.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::compare;
+use super::patch::Patch;
+use super::repository::{Branches, NO_REPOSITORY, Repository, Revision, short};
+use super::tree::GitTree;
+use crate::model::{Change, Commit, Error, FileChange, Result, text};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Target {
+    /// Uncommitted work, or else the branch, or else the last commit.
+    Default,
+    Base(String),
+    Commit(String),
+    Range(String),
+    Staged,
+    Uncommitted,
+    /// `name` is what messages call it.
+    Patch {
+        name: String,
+        bytes: Vec<u8>,
+    },
+}
+
+pub(crate) struct Resolved {
+    pub(crate) change: Change,
+    pub(crate) repository: Option<Arc<Repository>>,
+    /// `None` for a patch that is reviewed on its hunks alone.
+    pub(crate) trees: Option<Trees>,
+    /// Where policy and guidelines come from: the base, or `HEAD` for a patch that does not apply.
+    pub(crate) trusted: Option<Arc<GitTree>>,
+    /// Equal for successive versions of one piece of work, which share a rubric and finding ids.
+    pub(crate) lineage: String,
+    /// Files that a patch names but does not contain.
+    pub(crate) omitted: Vec<String>,
+}
+
+pub(crate) struct Trees {
+    pub(crate) base: Arc<GitTree>,
+    pub(crate) head: Arc<GitTree>,
+}
+
+/// The two ends of a change. An end with no commit is uncommitted, or the empty tree.
+struct Span {
+    description: String,
+    base: Option<Revision>,
+    head: Option<Revision>,
+    base_tree: String,
+    head_tree: String,
+}
+
+pub(crate) fn resolve(dir: &Path, target: &Target) -> Result<Resolved> {
+    let repository = Repository::discover(dir)?;
+    let resolved = match (target, repository) {
+        (Target::Patch { name, bytes }, repository) => resolve_patch(repository, name, Patch::read(name, bytes)?)?,
+        (_, Some(repository)) => resolve_revisions(&repository, target)?,
+        (_, None) => {
+            return Err(Error::input(format!("{} is not in a git repository", dir.display()))
+                .hint("run Tribunal in a repository, or give it a patch with --diff FILE"));
+        }
+    };
+    if resolved.change.files.is_empty() {
+        return Err(Error::input(format!(
+            "nothing to review: there are no changes in {}",
+            resolved.change.description
+        )));
+    }
+    Ok(resolved)
+}
+
+fn resolve_revisions(repository: &Arc<Repository>, target: &Target) -> Result<Resolved> {
+    let branches = repository.branches()?;
+    let checked_out = repository.find("HEAD")?;
+    let span = span_of(repository, target, &branches, checked_out.as_ref())?;
+    let commits = match &span.head {
+        Some(head) => repository.commits(span.base.as_ref(), head)?,
+        None => Vec::new(),
+    };
+    let branch = branches.current.filter(|_| span.head.is_none() || span.head == checked_out);
+    // Unrelated changes follow each other on the default branch, so there the start names the work.
+    let is_topic = |name: &&String| branches.default.as_ref().is_none_or(|default| default.name != **name);
+    let lineage = match (branch.as_ref().filter(is_topic), commits.first()) {
+        (Some(topic), _) => format!("branch {topic}"),
+        (None, Some(first)) => format!("from commit {}", first.id),
+        (None, None) => format!("on tree {}", span.base_tree),
+    };
+    let mut resolved = between_trees(repository, span, commits)?;
+    resolved.change.branch = branch;
+    Ok(Resolved { lineage, ..resolved })
+}
+
+fn span_of(
+    repository: &Repository,
+    target: &Target,
+    branches: &Branches,
+    checked_out: Option<&Revision>,
+) -> Result<Span> {
+    let committed = |description: String, base: Option<Revision>, head: Revision| {
+        let (base_tree, head_tree) = (repository.tree_of(base.as_ref())?, head.tree.clone());
+        Ok(Span { description, base, head: Some(head), base_tree, head_tree })
+    };
+    let pending = |description: &str, head_tree: String| -> Result<Span> {
+        let base_tree = repository.tree_of(checked_out)?;
+        Ok(Span { description: description.to_owned(), base: checked_out.cloned(), head: None, base_tree, head_tree })
+    };
+    let single = |label: &str, head: Revision| {
+        committed(format!("{label} {}", short(&head.id)), repository.parent(&head)?, head)
+    };
+    let against = |name: &str| format!("{} against {name}", branches.current.as_deref().unwrap_or("HEAD"));
+
+    match target {
+        Target::Staged => pending("staged work", repository.staged_tree()?),
+        Target::Uncommitted => pending("uncommitted work", repository.working_tree()?),
+        Target::Commit(name) => single("commit", repository.revision(name)?),
+        Target::Base(name) => {
+            let head = repository.revision("HEAD")?;
+            let base = repository.merge_base(&head, &[&repository.revision(name)?.id], name)?;
+            committed(against(name), Some(base), head)
+        }
+        Target::Range(range) => {
+            let not_a_range = || {
+                Error::input(format!("`{range}` is not a range"))
+                    .hint("write it as A..B, or A...B for B against their merge base")
+            };
+            let (from, to) = range.split_once("...").or_else(|| range.split_once("..")).ok_or_else(not_a_range)?;
+            let end = |name: &str| repository.revision(if name.is_empty() { "HEAD" } else { name });
+            let (start, head) = (end(from)?, end(to)?);
+            let base = if range.contains("...") { repository.merge_base(&head, &[&start.id], from)? } else { start };
+            committed(format!("range {range}"), Some(base), head)
+        }
+        Target::Default | Target::Patch { .. } => {
+            let work = pending("uncommitted work", repository.working_tree()?)?;
+            let Some(head) = checked_out.filter(|_| work.base_tree == work.head_tree).cloned() else {
+                return Ok(work);
+            };
+            if let Some(default) = branches.default.as_ref().filter(|default| !default.tips.is_empty()) {
+                let tips: Vec<&str> = default.tips.iter().map(String::as_str).collect();
+                let base = repository.merge_base(&head, &tips, &default.name)?;
+                if base.id != head.id {
+                    let is_unpushed = branches.current.as_ref() == Some(&default.name);
+                    let remote = if is_unpushed { "origin/" } else { "" };
+                    return committed(against(&format!("{remote}{}", default.name)), Some(base), head);
+                }
+            }
+            single("the last commit,", head)
+        }
+    }
+}
+
+fn between_trees(repository: &Arc<Repository>, span: Span, commits: Vec<Commit>) -> Result<Resolved> {
+    let (files, identity) = std::thread::scope(|scope| {
+        let identity = scope.spawn(|| repository.identity());
+        (compare::trees(repository, &span.base_tree, &span.head_tree), identity.join())
+    });
+    let trees =
+        Trees { base: GitTree::new(repository, &span.base_tree), head: GitTree::new(repository, &span.head_tree) };
+    let change = Change {
+        description: span.description,
+        repository: identity.map_err(|_| Error::failure("the repository could not be identified"))??,
+        branch: None,
+        base: span.base.map(|revision| revision.id),
+        head: span.head.map(|revision| revision.id),
+        digest: text::digest([&span.base_tree, &span.head_tree]),
+        base_tree: Some(span.base_tree),
+        head_tree: Some(span.head_tree),
+        files: sorted(files?),
+        commits,
+    };
+    let (trusted, lineage) = (Some(trees.base.clone()), change.digest.clone());
+    Ok(Resolved {
+        change,
+        repository: Some(repository.clone()),
+        trusted,
+        trees: Some(trees),
+        lineage,
+        omitted: Vec::new(),
+    })
+}
+
+fn resolve_patch(repository: Option<Arc<Repository>>, name: &str, patch: Patch) -> Result<Resolved> {
+    let description = format!("patch {name}");
+    let checked_out = repository.as_ref().map(|repository| repository.find("HEAD")).transpose()?.flatten();
+    let placed =
+        repository.as_ref().map(|repository| place(repository, checked_out.as_ref(), &patch)).transpose()?.flatten();
+    let resolved = match (repository, placed) {
+        (Some(repository), Some((base_tree, head_tree))) => {
+            let at = |tree: &str| checked_out.clone().filter(|revision| revision.tree == tree);
+            let span = Span { description, base: at(&base_tree), head: at(&head_tree), base_tree, head_tree };
+            between_trees(&repository, span, patch.commits.clone())?
+        }
+        (repository, _) => {
+            let identity = repository.as_ref().map(|repository| repository.identity()).transpose()?;
+            let change = Change {
+                description,
+                repository: identity.unwrap_or_else(|| NO_REPOSITORY.to_owned()),
+                digest: patch.digest(),
+                files: sorted(patch.files()?),
+                commits: patch.commits.clone(),
+                ..Change::default()
+            };
+            let trusted =
+                repository.as_ref().zip(checked_out).map(|(repository, head)| GitTree::new(repository, &head.tree));
+            Resolved { change, repository, trees: None, trusted, lineage: String::new(), omitted: Vec::new() }
+        }
+    };
+    let paths = resolved.change.files.iter().map(|file| &file.path);
+    let lineage = format!("patch of {}", text::digest(resolved.change.base_tree.iter().chain(paths)));
+    Ok(Resolved { lineage, omitted: patch.omitted, ..resolved })
+}
+
+/// The trees before and after the patch: tried forwards, then as already applied, on `HEAD` and
+/// then on the uncommitted work.
+fn place(repository: &Repository, checked_out: Option<&Revision>, patch: &Patch) -> Result<Option<(String, String)>> {
+    let bytes = patch.for_git();
+    let on = |tree: &str| -> Result<_> {
+        // Converting a patch's line endings loses which of its lines had a CR of their own.
+        let lenient: &[&[&str]] = if patch.had_crlf { &[&[], &["--ignore-whitespace"]] } else { &[&[]] };
+        for options in lenient {
+            if let Some(after) = repository.apply(tree, &bytes, options)? {
+                return Ok(Some((tree.to_owned(), after)));
+            }
+            if let Some(before) = repository.apply(tree, &bytes, &[options, &["--reverse"][..]].concat())? {
+                return Ok(Some((before, tree.to_owned())));
+            }
+        }
+        Ok(None)
+    };
+    let committed = repository.tree_of(checked_out)?;
+    if let Some(trees) = on(&committed)? {
+        return Ok(Some(trees));
+    }
+    let working = repository.working_tree()?;
+    if working == committed { Ok(None) } else { on(&working) }
+}
+
+fn sorted(mut files: Vec<FileChange>) -> Vec<FileChange> {
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    files
+}
