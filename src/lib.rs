@@ -1,8 +1,18 @@
 //! Tribunal reviews a change with several AI engines and deterministic checks, reports the
 //! findings that survive verification, and gives a verdict that a ship gate can trust.
+//!
+//! Its interface is the `tribunal` command and its JSON reports; `docs/design.md` has the code map.
 
 mod change;
+mod checks;
+mod cli;
 mod config;
+mod engine;
 mod model;
+mod report;
+mod review;
+mod store;
 #[cfg(test)]
 mod testing;
+
+pub use cli::main;

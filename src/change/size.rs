@@ -61,6 +61,12 @@ pub(crate) struct Piece<'a> {
     load: Load,
 }
 
+impl Piece<'_> {
+    pub(crate) fn is_whole(&self) -> bool {
+        self.load.lines == self.file.size()
+    }
+}
+
 /// What one call reviews.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Part<'a> {
@@ -146,7 +152,7 @@ pub(crate) fn split_plan(change: &Change, lines: usize) -> Vec<SplitPart> {
                 _ => line.new,
             });
             let place = match (numbers.next(), numbers.last(), folder(&piece.file.path)) {
-                (Some(first), Some(last), _) if piece.load.lines < piece.file.size() => {
+                (Some(first), Some(last), _) if !piece.is_whole() => {
                     format!("{} lines {first}-{last}", piece.file.path)
                 }
                 (_, _, "") => piece.file.path.clone(),

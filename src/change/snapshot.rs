@@ -50,6 +50,12 @@ impl Snapshot {
 
     /// Writes the files to a private, read-only folder, for programs that read from disk.
     pub(crate) fn export(&self) -> Result<Export> {
+        let export = self.export_writable()?;
+        set_modes(&export.root, 0o500, 0o400).map_err(scratch_error)?;
+        Ok(export)
+    }
+
+    pub(crate) fn export_writable(&self) -> Result<Export> {
         let private = Permissions::from_mode(0o700);
         let dir = tempfile::Builder::new()
             .prefix("tribunal-snapshot-")
@@ -70,7 +76,7 @@ impl Snapshot {
                 fs::write(path, blob.bytes).map_err(scratch_error)?;
             }
         }
-        export.add_links(links).and_then(|()| set_modes(&export.root, 0o500, 0o400)).map_err(scratch_error)?;
+        export.add_links(links).map_err(scratch_error)?;
         Ok(export)
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::classify::content_of;
 use super::git::start_error;
+use super::objects::Object;
 use super::repository::Repository;
 use crate::model::{Content, Result, SearchHit, Source, Tree, text};
 
@@ -25,6 +26,14 @@ pub(super) struct Entry {
 impl GitTree {
     pub(super) fn new(repository: &Arc<Repository>, id: &str) -> Arc<Self> {
         Arc::new(Self { repository: repository.clone(), id: id.to_owned(), paths: OnceLock::new() })
+    }
+
+    fn object(&self, path: &str) -> Result<Option<Object>> {
+        // Git resolves such a path against its own directory, and exits if that leads outside.
+        if path.split('/').any(|part| matches!(part, "" | "." | "..")) {
+            return Ok(None);
+        }
+        self.repository.object(&format!("{}:{path}", self.id))
     }
 
     pub(super) fn entries(&self) -> Result<Vec<Entry>> {
@@ -49,12 +58,12 @@ impl Tree for GitTree {
         Ok(self.paths.get_or_init(|| paths.into()).clone())
     }
 
+    fn exists(&self, path: &str) -> Result<bool> {
+        Ok(self.object(path)?.is_some())
+    }
+
     fn read(&self, path: &str) -> Result<Source> {
-        // Git resolves such a path against its own directory, and exits if that leads outside.
-        if path.split('/').any(|part| matches!(part, "" | "." | "..")) {
-            return Ok(Source::Absent);
-        }
-        let blob = self.repository.object(&format!("{}:{path}", self.id))?;
+        let blob = self.object(path)?;
         let blob =
             blob.filter(|blob| blob.is_blob && blob.is_whole && content_of(path, &blob.bytes, false) == Content::Text);
         Ok(blob.map_or(Source::Absent, |blob| Source::new(&text::decode(&blob.bytes))))

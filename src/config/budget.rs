@@ -1,12 +1,37 @@
 //! Caps on what engines may be asked for.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 pub(crate) struct Budget {
     pub(crate) calls_per_run: usize,
     pub(crate) usd_per_run: f64,
     /// Over all runs that share the store, for each day in UTC.
     pub(crate) usd_per_day: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct BudgetLayer {
+    calls_per_run: Option<usize>,
+    pub(super) usd_per_run: Option<f64>,
+    pub(super) usd_per_day: Option<f64>,
+}
+
+impl Budget {
+    pub(super) fn with(self, layer: BudgetLayer) -> Self {
+        Self {
+            calls_per_run: layer.calls_per_run.unwrap_or(self.calls_per_run),
+            usd_per_run: layer.usd_per_run.unwrap_or(self.usd_per_run),
+            usd_per_day: layer.usd_per_day.unwrap_or(self.usd_per_day),
+        }
+    }
+
+    pub(super) fn min(self, other: Self) -> Self {
+        Self {
+            calls_per_run: self.calls_per_run.min(other.calls_per_run),
+            usd_per_run: self.usd_per_run.min(other.usd_per_run),
+            usd_per_day: self.usd_per_day.min(other.usd_per_day),
+        }
+    }
 }

@@ -1,12 +1,28 @@
 //! Configuration: its layers, and who may set what.
 
 mod budget;
+mod checks;
+mod engine;
 pub(crate) mod file;
+mod home;
+mod layer;
+mod layers;
 mod patterns;
+mod policy;
+mod recipe;
 pub(crate) mod yaml;
 
 pub(crate) use budget::Budget;
+pub(crate) use checks::*;
+pub(crate) use engine::*;
+pub(crate) use home::Home;
+pub(crate) use layers::Config;
 pub(crate) use patterns::Patterns;
+pub(crate) use policy::{Gate, Policy};
+pub(crate) use recipe::{DEFAULT_RECIPE, Recipe};
 
 /// The repository's own settings, at its root.
 pub(crate) const POLICY_FILE: &str = ".tribunal.yaml";
+
+pub(crate) const USER_EXAMPLE: &str = include_str!("../../config/user.example.yaml");
+pub(crate) const REPOSITORY_EXAMPLE: &str = include_str!("../../config/repository.example.yaml");

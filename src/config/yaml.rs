@@ -16,7 +16,11 @@ const MAX_BYTES: usize = MIB;
 const MAX_EXPANDED_BYTES: usize = 8 * MIB;
 
 pub(crate) fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    parse(&path.display().to_string(), &text::decode(&file::read(path, MAX_BYTES)?))
+    parse(&path.display().to_string(), &read(path)?)
+}
+
+pub(crate) fn read(path: &Path) -> Result<String> {
+    Ok(text::decode(&file::read(path, MAX_BYTES)?).into_owned())
 }
 
 /// `name` is what errors call the file.

@@ -126,6 +126,36 @@ impl FileChange {
         self.is_in_scope() && matches!(self.content, Content::Text | Content::Symlink) && !only_layout
     }
 
+    /// What the file is, where that is more than edited text.
+    pub(crate) fn note(&self) -> Option<String> {
+        let lacks_newline = |source: &Source| source.whole().is_some_and(|text| !text.is_empty() && !text.ends_with('\n'));
+        let status = match self.status {
+            FileStatus::Added if self.new.whole() == Some("") => Some("new empty file".to_owned()),
+            FileStatus::Added => Some("new".to_owned()),
+            FileStatus::Deleted => Some("deleted".to_owned()),
+            FileStatus::Renamed | FileStatus::Modified => self.old_path.as_ref().map(|old| format!("renamed from {old}")),
+        };
+        let content = match self.content {
+            Content::Text => None,
+            Content::Symlink => Some("symbolic link"),
+            Content::Binary => Some("binary"),
+            Content::Program => Some("program binary"),
+            Content::Submodule => Some("submodule"),
+            Content::TooLarge => Some("too large to read"),
+        };
+        let role = match self.role {
+            FileRole::Lock => Some("lock file"),
+            FileRole::Generated => Some("generated or vendored"),
+            FileRole::Ignored => Some("ignored"),
+            FileRole::Policy => Some("policy"),
+            _ => self.is_layout_only().then_some("layout only"),
+        };
+        let newline = (lacks_newline(&self.new) && !lacks_newline(&self.old) && content.is_none()).then_some("no final newline");
+        let mode = self.mode_change.as_ref().map(|(old, new)| format!("mode {old} to {new}"));
+        let notes: Vec<&str> = [status.as_deref(), content, role, mode.as_deref(), newline].into_iter().flatten().collect();
+        (!notes.is_empty()).then(|| notes.join(", "))
+    }
+
     /// Added plus removed lines that a reviewer has to read.
     pub(crate) fn size(&self) -> usize {
         if !self.is_in_scope() {
@@ -152,6 +182,16 @@ pub(crate) enum LineKind {
     Context,
     Added,
     Removed,
+}
+
+impl LineKind {
+    pub(crate) fn marker(self) -> char {
+        match self {
+            Self::Context => ' ',
+            Self::Added => '+',
+            Self::Removed => '-',
+        }
+    }
 }
 
 /// On the side where a line does not exist, its number is that of the next line there.

@@ -107,6 +107,11 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
+    pub(crate) fn claim(&self) -> Claim {
+        let Self { path, line, end_line, side, severity, category, title, rationale, quote, fix, .. } = self.clone();
+        Claim { path, line, end_line, side, severity, category, title, rationale, quote, fix }
+    }
+
     /// `path:line`, or the path alone for a finding about the whole file.
     pub(crate) fn location(&self) -> String {
         match self.line {

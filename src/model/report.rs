@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CheckResult, Content, Depth, Disposition, FileRole, FileStatus, Finding, Intent, Risk, RubricSource, named_enum,
+    CheckResult, Content, Depth, Disposition, FileRole, FileStatus, Finding, Intent, Risk, RubricSource, TestQuality, named_enum,
 };
 
 pub(crate) const REPORT_SCHEMA: u32 = 1;
@@ -78,9 +78,12 @@ pub(crate) struct Report {
     pub(crate) rubric: RubricSummary,
     pub(crate) engines: Vec<EngineSummary>,
     pub(crate) checks: Vec<CheckSummary>,
+    pub(crate) test_quality: Vec<TestQuality>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) held: Vec<Finding>,
     pub(crate) rejected: Vec<Finding>,
+    /// Findings of the previous review of this work that the change has since removed.
+    pub(crate) fixed: Vec<Finding>,
 }
 
 impl Report {
@@ -152,6 +155,8 @@ pub(crate) struct ChangeSummary {
     pub(crate) risk: Risk,
     pub(crate) risk_reasons: Vec<String>,
     pub(crate) depth: Depth,
+    /// The share of the changed lines that a model wrote, from 0 to 1.
+    pub(crate) ai_share: f64,
     pub(crate) files: Vec<FileSummary>,
     /// How a large change could be divided; empty for a small one.
     pub(crate) split_plan: Vec<SplitPart>,

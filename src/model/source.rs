@@ -71,6 +71,10 @@ pub(crate) trait Tree: Send + Sync {
     /// Every file's path, sorted.
     fn paths(&self) -> Result<Arc<[String]>>;
 
+    fn exists(&self, path: &str) -> Result<bool> {
+        Ok(self.paths()?.iter().any(|known| known == path))
+    }
+
     /// [`Source::Absent`] for a file that is missing, binary or too large.
     fn read(&self, path: &str) -> Result<Source>;
 

@@ -1,0 +1,24 @@
+budget:
+  calls_per_run: 60
+  usd_per_run: 10
+  usd_per_day: 100
+policy:
+  gate:
+    threshold: 3.5
+    fail_on: high
+    human_paths:
+      - auth
+      - authentication
+      - crypto
+      - cryptography
+      - "{auth,authentication,crypto}.*"
+      - "{LICENSE,LICENCE,COPYING,NOTICE}"
+      - "{LICENSE,LICENCE,COPYING,NOTICE}.{md,txt}"
+      - "{LICENSE,LICENCE}-{APACHE,MIT}"
+      - /.tribunal.yaml
+      - /.tribunal
+  size:
+    warn_over: 400
+    split_over: 600
+    refuse_over: 1000
+  ignore: []

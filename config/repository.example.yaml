@@ -1,0 +1,14 @@
+# Tribunal's review policy for this repository. Every key is optional.
+# It is read from the base of a change, so an edit takes effect once it is merged.
+version: 1
+
+gate:
+  threshold: 3.5    # the weighted score, from 1 to 5, that a family must give; no model sees it
+  fail_on: high     # a reported finding of this severity or above requests changes
+#  min_families: 2  # model families that must read each file of code
+#  human_paths: ["src/auth/**"]  # always need a person; replaces the default list
+
+#size: {warn_over: 400, split_over: 600, refuse_over: 1000}
+
+# Not sent to engines, not checked and not counted.
+#ignore: ["fixtures/**"]

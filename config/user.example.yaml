@@ -1,0 +1,27 @@
+# Tribunal's user configuration. Every key is optional.
+version: 1
+
+# Presets: claude, codex, gemini, agy, anthropic, openai, gemini-api, ollama.
+# Those that are installed, or whose key variable is set, need no entry.
+#engines:
+#  claude:
+#    auth: login               # or key; with login, a stray API key is withheld
+#  local:
+#    kind: openai              # any OpenAI-compatible server
+#    base_url: http://127.0.0.1:8080/v1
+#    model: qwen3-coder
+#    family: qwen
+#    timeout: 10m
+#    limits: {concurrency: 4, requests_per_minute: 60, tokens_per_minute: 200000}
+
+# The default is one engine for each model family found.
+#panel: [claude, local]
+
+# Writes the rubric. The default is the first engine of the panel.
+#meta_judge: local
+
+#budget: {calls_per_run: 60, usd_per_run: 10, usd_per_day: 100}
+
+# Policy can be set here too. A repository cannot loosen what is locked.
+#gate: {threshold: 3.5, fail_on: high}
+#locked: [gate.threshold, gate.fail_on]

@@ -1,0 +1,193 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::config::DEFAULT_RECIPE;
+use crate::report::Format;
+
+/// Code review by several AI engines, with verified findings and a verdict that a gate can trust.
+#[derive(Parser)]
+#[command(name = "tribunal", version, max_term_width = 100)]
+pub(super) struct Cli {
+    /// Run as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
+    pub(super) dir: Option<PathBuf>,
+    /// Use this file instead of the user's config.yaml
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Global options")]
+    pub(super) config: Option<PathBuf>,
+    #[command(subcommand)]
+    pub(super) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Review a change
+    ///
+    /// With no target: the uncommitted work if there is any, otherwise the branch against the
+    /// default branch, otherwise the last commit.
+    Review(Box<ReviewArgs>),
+    /// Print a stored review
+    Show {
+        /// A run's id, or the start of one [default: this repository's latest]
+        run: Option<String>,
+        /// Print the engines' raw answers instead of the report
+        #[arg(long)]
+        answers: bool,
+        #[command(flatten)]
+        output: ReportOutput,
+    },
+    /// List this repository's reviews, newest first
+    List {
+        /// Include every repository
+        #[arg(long)]
+        all: bool,
+        /// Show at most this many
+        #[arg(long, value_name = "N", default_value_t = 20)]
+        limit: usize,
+        #[command(flatten)]
+        output: PlainOutput,
+    },
+    /// List the findings that no later review has found fixed
+    Findings(PlainOutput),
+    /// Trace a finding through every stage, and print its fix prompt
+    Explain {
+        /// A finding's id, or the start of one
+        finding: String,
+        /// The run to take it from [default: the latest that has it]
+        #[arg(long)]
+        run: Option<String>,
+        #[command(flatten)]
+        output: PlainOutput,
+    },
+    /// Show each engine, its login and who is billed
+    Doctor(PlainOutput),
+    /// Write a starting policy for this repository and a starting user configuration
+    Init(PlainOutput),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+#[command(next_help_heading = "Target")]
+pub(super) struct TargetArgs {
+    /// HEAD against its merge base with REF
+    #[arg(long, value_name = "REF")]
+    pub(super) base: Option<String>,
+    /// One commit
+    #[arg(long, value_name = "REV")]
+    pub(super) commit: Option<String>,
+    /// B against A; with A...B, against their merge base
+    #[arg(long, value_name = "A..B")]
+    pub(super) range: Option<String>,
+    /// What is staged
+    #[arg(long)]
+    pub(super) staged: bool,
+    /// Everything uncommitted, new files included
+    #[arg(long)]
+    pub(super) uncommitted: bool,
+    /// A patch, or - for standard input; also works outside a repository
+    #[arg(long, value_name = "FILE")]
+    pub(super) diff: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(super) struct ReviewArgs {
+    #[command(flatten)]
+    pub(super) target: TargetArgs,
+
+    /// What the change is meant to do [default: its commit messages]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Review")]
+    pub(super) intent: Option<String>,
+    /// pr, security, perf, style, quick, intent or lean
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_RECIPE, help_heading = "Review")]
+    pub(super) recipe: String,
+    /// Score against this rubric
+    #[arg(long, value_name = "FILE", help_heading = "Review")]
+    pub(super) rubric: Option<PathBuf>,
+    /// Replace the rubric that this branch already has
+    #[arg(long, conflicts_with_all = ["rubric", "replay"], help_heading = "Review")]
+    pub(super) new_rubric: bool,
+    /// The model that wrote the change [default: from commit trailers]
+    #[arg(long, value_name = "NAME", help_heading = "Review")]
+    pub(super) author_model: Option<String>,
+    /// Review a change that is over size.refuse_over
+    #[arg(long, help_heading = "Review")]
+    pub(super) allow_large: bool,
+
+    /// Seat these engines [default: one for each model family found]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Engines")]
+    pub(super) engines: Vec<String>,
+    /// Run the checks and ask no engine
+    #[arg(long, conflicts_with_all = ["record", "replay"], help_heading = "Engines")]
+    pub(super) checks_only: bool,
+    /// Ask afresh, even where an answer is stored
+    #[arg(long, help_heading = "Engines")]
+    pub(super) no_cache: bool,
+    /// Show what would be sent to whom, and send nothing
+    #[arg(long, conflicts_with_all = ["record", "outputs", "gate"], help_heading = "Engines")]
+    pub(super) dry_run: bool,
+    /// Save the engines' answers for --replay
+    #[arg(long, value_name = "FILE", help_heading = "Engines")]
+    pub(super) record: Option<PathBuf>,
+    /// Take the answers from a recording of the same change, with no model and no cost
+    #[arg(long, value_name = "FILE", conflicts_with = "record", help_heading = "Engines")]
+    pub(super) replay: Option<PathBuf>,
+
+    /// An analyser's results in SARIF 2.1.0; repeatable
+    #[arg(long, value_name = "FILE", help_heading = "Evidence")]
+    pub(super) sarif: Vec<PathBuf>,
+    /// Test results in JUnit XML; repeatable
+    #[arg(long, value_name = "FILE", help_heading = "Evidence")]
+    pub(super) junit: Vec<PathBuf>,
+    /// The output of cargo's --message-format=json; repeatable
+    #[arg(long, value_name = "FILE", help_heading = "Evidence")]
+    pub(super) cargo_json: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub(super) output: ReportOutput,
+    /// Exit 0 only for APPROVE: 1 for REQUEST_CHANGES or BLOCK, 3 for NEEDS_HUMAN
+    #[arg(long, help_heading = "Output")]
+    pub(super) gate: bool,
+}
+
+#[derive(Args)]
+pub(super) struct ReportOutput {
+    /// How to print the report
+    #[arg(long, default_value = "text", ignore_case = true, value_parser = report_format(), help_heading = "Output")]
+    pub(super) format: Format,
+    /// Also write the report to a file; repeatable
+    #[arg(long = "output", value_name = "FORMAT=FILE", value_parser = format_and_file, help_heading = "Output")]
+    pub(super) outputs: Vec<(Format, PathBuf)>,
+}
+
+#[derive(Args, Clone, Copy)]
+pub(super) struct PlainOutput {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t = PlainFormat::Text, ignore_case = true)]
+    pub(super) format: PlainFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum PlainFormat {
+    Text,
+    Json,
+}
+
+impl From<Format> for PlainOutput {
+    fn from(format: Format) -> Self {
+        Self { format: if format == Format::Json { PlainFormat::Json } else { PlainFormat::Text } }
+    }
+}
+
+fn report_format() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(Format::ALL.iter().map(|format| format.as_str())).try_map(|name| name.parse::<Format>())
+}
+
+fn format_and_file(text: &str) -> Result<(Format, PathBuf), String> {
+    let (format, file) = text.split_once('=').filter(|(_, file)| !file.is_empty()).ok_or("write it as FORMAT=FILE, such as json=report.json")?;
+    Ok((format.parse()?, file.into()))
+}

@@ -1,0 +1,57 @@
+//! `tribunal doctor`. It spends no tokens.
+
+use futures::future::join_all;
+
+use super::Place;
+use super::args::PlainOutput;
+use crate::change::Repository;
+use crate::config::{Config, EngineSpec, POLICY_FILE, yaml};
+use crate::engine;
+use crate::model::Result;
+use crate::report::terminal::{self, Diagnosis, EngineDiagnosis};
+use crate::review::default_panel;
+use crate::store::Store;
+
+pub(super) fn run(place: &Place, output: PlainOutput) -> Result<()> {
+    let config = place.config()?;
+    let store = Store::open_existing(&place.home.data);
+    let problems = [store.as_ref().err().cloned(), check_repository(place, config.clone()).err()];
+    let store = store.ok().flatten();
+    let diagnosis = Diagnosis {
+        config_file: match &config.file {
+            Some(file) => file.display().to_string(),
+            None => format!("none; `tribunal init` writes {}", place.home.config_file.display()),
+        },
+        store: place.home.data.display().to_string(),
+        problems: problems.into_iter().flatten().map(|error| error.message).collect(),
+        panel: config.panel.clone().unwrap_or_else(|| default_panel(&config).into_iter().map(|engine| engine.name).collect()),
+        engines: super::block_on(join_all(config.engines.values().map(|spec| diagnose(spec, store.as_ref()))))?,
+    };
+    output.print(&diagnosis, terminal::diagnosis)
+}
+
+/// Reads the working tree's policy, so that a fault shows before it is committed.
+fn check_repository(place: &Place, mut config: Config) -> Result<()> {
+    let policy = Repository::discover(&place.dir)?.map(|repository| repository.root().join(POLICY_FILE));
+    match policy.filter(|path| path.exists()) {
+        Some(path) => config.apply_repository(&yaml::read(&path)?).map(drop),
+        None => Ok(()),
+    }
+}
+
+async fn diagnose(spec: &EngineSpec, store: Option<&Store>) -> EngineDiagnosis {
+    let health = engine::diagnose(spec).await;
+    let pause = store.and_then(|store| store.paused_until(&spec.name).ok().flatten());
+    EngineDiagnosis {
+        name: spec.name.clone(),
+        kind: spec.kind_name(),
+        family: spec.family.clone(),
+        model: spec.model.clone(),
+        present: engine::is_present(spec),
+        ready: health.ready && pause.is_none(),
+        version: health.version,
+        login: health.login,
+        billing: spec.billing(),
+        problem: health.problem.or(pause.map(|until| format!("{} is out of quota until {until}", spec.name))),
+    }
+}

@@ -1,0 +1,82 @@
+//! The commands that read stored reviews: `show`, `list`, `findings` and `explain`.
+
+use std::collections::HashSet;
+
+use super::Place;
+use super::args::{PlainOutput, ReportOutput};
+use crate::change::NO_REPOSITORY;
+use crate::model::{Error, Result};
+use crate::report::terminal::{self, Explanation, Open};
+use crate::store::{Run, Store};
+
+fn no_reviews() -> Error {
+    Error::input("nothing has been reviewed here yet").hint("run `tribunal review` first")
+}
+
+fn store(place: &Place) -> Result<Store> {
+    Store::open_existing(&place.home.data)?.ok_or_else(no_reviews)
+}
+
+/// Outside a repository, every run is in view.
+fn repository_in_view(place: &Place) -> Result<Option<String>> {
+    Ok(Some(place.repository()?).filter(|name| name != NO_REPOSITORY))
+}
+
+/// The run with this id, or else the repository's latest.
+fn find_run(place: &Place, store: &Store, id: Option<&str>) -> Result<Run> {
+    let id = match id {
+        Some(id) => id.to_owned(),
+        None => store.list(repository_in_view(place)?.as_deref(), 1)?.pop().ok_or_else(no_reviews)?.run,
+    };
+    store.run(&id)?.ok_or_else(|| Error::input(format!("there is no run `{id}`")).hint("`tribunal list --all` shows the runs"))
+}
+
+pub(super) fn show(place: &Place, id: Option<&str>, answers: bool, output: &ReportOutput) -> Result<()> {
+    output.check()?;
+    let store = store(place)?;
+    let report = find_run(place, &store, id)?.report;
+    if answers {
+        return PlainOutput::from(output.format).print(&store.calls(&report.run)?, |calls, width| terminal::calls(calls, width));
+    }
+    output.emit(&report)
+}
+
+pub(super) fn list(place: &Place, all: bool, limit: usize, output: PlainOutput) -> Result<()> {
+    let repository = if all { None } else { repository_in_view(place)? };
+    let runs = Store::open_existing(&place.home.data)?.map(|store| store.list(repository.as_deref(), limit)).transpose()?;
+    output.print(&runs.unwrap_or_default(), |runs, _| terminal::runs(runs, repository.is_none()))
+}
+
+pub(super) fn findings(place: &Place, output: PlainOutput) -> Result<()> {
+    let repository = place.repository()?;
+    let histories = Store::open_existing(&place.home.data)?.map(|store| store.histories(&repository)).transpose()?;
+    let mut histories = histories.unwrap_or_default();
+    histories.sort_by_cached_key(|history| std::cmp::Reverse(history.open.iter().map(|open| open.run.clone()).max()));
+    // The same work can be reviewed uncommitted, as a commit and as a patch.
+    let mut seen = HashSet::new();
+    let mut findings = Vec::new();
+    for mut history in histories {
+        history.open.sort_by_key(|open| (open.disposition, std::cmp::Reverse(open.finding.severity)));
+        for open in history.open.into_iter().filter(|open| seen.insert((open.finding.id.clone(), history.simulated))) {
+            let (change, simulated) = (history.description.clone(), history.simulated);
+            findings.push(Open { finding: open.finding, disposition: open.disposition, run: open.run, change, simulated });
+        }
+    }
+    output.print(&findings, |findings, width| terminal::open_findings(findings, width))
+}
+
+pub(super) fn explain(place: &Place, id: &str, run: Option<&str>, output: PlainOutput) -> Result<()> {
+    let (store, id) = (store(place)?, id.to_lowercase());
+    let unknown = || Error::input(format!("there is no finding `{id}`")).hint("`tribunal show` prints each finding's id");
+    let run = match run {
+        Some(_) => find_run(place, &store, run)?,
+        None => store.run_with_finding(&id, &place.repository()?)?.ok_or_else(unknown)?,
+    };
+    let mut matches = run.report.all_findings().filter(|(_, finding)| finding.id.starts_with(&id));
+    let (disposition, finding) = matches.next().ok_or_else(unknown)?;
+    if matches.next().is_some() {
+        return Err(Error::input(format!("more than one finding starts with `{id}`")));
+    }
+    let steps = run.trails.get(&finding.id).map_or(&[][..], Vec::as_slice);
+    output.print(&Explanation { run: &run.report.run, disposition, finding, steps }, terminal::explanation)
+}

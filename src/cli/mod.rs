@@ -1,0 +1,88 @@
+//! The command-line front end.
+
+mod args;
+mod doctor;
+mod exit;
+mod history;
+mod init;
+mod output;
+mod progress;
+mod review;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use self::args::{Cli, Command};
+use self::exit::Exit;
+use crate::change::{NO_REPOSITORY, Repository};
+use crate::config::{Config, Home};
+use crate::model::{Error, Result};
+
+/// Runs the `tribunal` command with this process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    start_logging();
+    let exit = dispatch(cli).unwrap_or_else(|error| {
+        output::print_error(&error);
+        error.kind.into()
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(cli: Cli) -> Result<Exit> {
+    if let Some(dir) = &cli.dir {
+        std::env::set_current_dir(dir).map_err(|cause| Error::input(format!("-C {}: {cause}", dir.display())))?;
+    }
+    let dir = std::env::current_dir().map_err(|cause| Error::input(format!("the current folder cannot be read: {cause}")))?;
+    let place = Place { dir, home: Home::find()?, named_config: cli.config };
+    match cli.command {
+        Command::Review(args) => return review::run(&place, &args),
+        Command::Show { run, answers, output } => history::show(&place, run.as_deref(), answers, &output),
+        Command::List { all, limit, output } => history::list(&place, all, limit, output),
+        Command::Findings(output) => history::findings(&place, output),
+        Command::Explain { finding, run, output } => history::explain(&place, &finding, run.as_deref(), output),
+        Command::Doctor(output) => doctor::run(&place, output),
+        Command::Init(output) => init::run(&place, output),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "tribunal", &mut script);
+            output::print(&String::from_utf8_lossy(&script))
+        }
+    }
+    .map(|()| Exit::Done)
+}
+
+/// Where a command runs.
+struct Place {
+    dir: PathBuf,
+    home: Home,
+    named_config: Option<PathBuf>,
+}
+
+impl Place {
+    fn config(&self) -> Result<Config> {
+        Config::load(self.named_config.as_deref(), &self.home)
+    }
+
+    fn repository(&self) -> Result<String> {
+        Repository::discover(&self.dir)?.map_or(Ok(NO_REPOSITORY.to_owned()), |repository| repository.identity())
+    }
+}
+
+fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let runtime = runtime.map_err(|cause| Error::failure(format!("threads cannot be started: {cause}")))?;
+    Ok(runtime.block_on(future))
+}
+
+/// `TRIBUNAL_LOG` names a level. Only Tribunal's own records pass: dependencies log request bodies.
+fn start_logging() {
+    if let Some(level) = std::env::var("TRIBUNAL_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
+        let to_stderr = tracing_subscriber::fmt::layer().with_ansi(false).with_writer(std::io::stderr);
+        tracing_subscriber::registry().with(to_stderr).with(Targets::new().with_target("tribunal", level)).init();
+    }
+}

@@ -1,0 +1,69 @@
+//! Results go to standard output and to files; errors go to standard error.
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use super::args::{PlainFormat, PlainOutput, ReportOutput};
+use crate::model::{Error, Report, Result};
+use crate::report::{self, Format, terminal};
+
+const MAX_WIDTH: usize = 100;
+
+pub(super) fn width() -> usize {
+    let columns = rustix::termios::tcgetwinsize(std::io::stdout()).map_or(0, |size| usize::from(size.ws_col));
+    if columns == 0 { MAX_WIDTH } else { columns.min(MAX_WIDTH) }
+}
+
+/// Colours are stripped for a pipe and under `NO_COLOR`. A reader that has gone is no error.
+pub(super) fn print(text: &str) -> Result<()> {
+    let mut out = anstream::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::failure(format!("the result cannot be printed: {cause}"))),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn print_error(error: &Error) {
+    let (red, bold) = (anstyle::AnsiColor::Red.on_default().bold(), anstyle::Style::new().bold());
+    let hint = error.hint.as_ref().map(|hint| format!("{bold}hint:{bold:#} {}\n", terminal::harmless(hint, true)));
+    let _ = write!(anstream::stderr(), "{red}error:{red:#} {}\n{}", terminal::harmless(&error.message, true), hint.unwrap_or_default());
+}
+
+/// Found before a review, so that a typing mistake does not cost one.
+pub(super) fn check_writable(path: &Path) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    match (path.is_dir(), folder.is_dir()) {
+        (true, _) => Err(Error::input(format!("{}: is a folder, and a file is needed", path.display()))),
+        (_, false) => Err(Error::input(format!("{}: the folder {} does not exist", path.display(), folder.display()))),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn write_file(path: &Path, content: &str) -> Result<()> {
+    std::fs::write(path, content).map_err(|cause| Error::failure(format!("{} cannot be written: {cause}", path.display())))
+}
+
+impl PlainOutput {
+    pub(super) fn print<T: serde::Serialize>(self, value: &T, as_text: impl FnOnce(&T, usize) -> String) -> Result<()> {
+        print(&match self.format {
+            PlainFormat::Text => as_text(value, width()),
+            PlainFormat::Json => report::json(value),
+        })
+    }
+}
+
+impl ReportOutput {
+    pub(super) fn check(&self) -> Result<()> {
+        self.outputs.iter().try_for_each(|(_, path)| check_writable(path))
+    }
+
+    pub(super) fn emit(&self, report: &Report) -> Result<()> {
+        let printed = print(&report::render(report, self.format, width()));
+        for (format, path) in &self.outputs {
+            let text = report::render(report, *format, MAX_WIDTH);
+            let text = if *format == Format::Text { anstream::adapter::strip_str(&text).to_string() } else { text };
+            write_file(path, &text).map_err(|error| error.hint(format!("the run is stored: `tribunal show {}` prints it again", report.run)))?;
+        }
+        printed
+    }
+}

@@ -1,0 +1,97 @@
+//! Shows on standard error what each engine is doing: live in a terminal, as lines in a log.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use crate::model::{Event, Events, Role, text};
+use crate::report::terminal::harmless;
+
+/// The display is cleared when this is dropped.
+pub(super) struct Progress(Arc<Display>);
+
+struct Display {
+    bars: MultiProgress,
+    /// Each engine's line, and how many of its calls are under way.
+    engines: Mutex<HashMap<String, (ProgressBar, usize)>>,
+}
+
+impl Progress {
+    pub(super) fn new() -> Self {
+        Self(Arc::new(Display { bars: MultiProgress::new(), engines: Mutex::default() }))
+    }
+
+    pub(super) fn events(&self) -> Events {
+        let display = self.0.clone();
+        Arc::new(move |event| display.show(&event))
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.engines.lock().unwrap_or_else(PoisonError::into_inner).values().for_each(|(bar, _)| bar.finish_and_clear());
+    }
+}
+
+impl Display {
+    fn show(&self, event: &Event) {
+        tracing::debug!(?event);
+        let (engine, started, message) = match event {
+            Event::Stage(_) => return,
+            Event::Scoped(what) => return self.log(&format!("Reviewing {what}")),
+            Event::Asked { engine, role } => (engine, 1, doing(*role).to_owned()),
+            Event::Retrying { engine, role, cause, wait } => {
+                (engine, 0, format!("{}: {}, trying again in {:.0} s", doing(*role), cause.as_str().to_lowercase(), wait.as_secs_f64()))
+            }
+            Event::Answered { engine, role, cached } => (engine, -1, format!("{}{}", done(*role), if *cached { " (stored answer)" } else { "" })),
+            Event::Failed { engine, message, .. } => (engine, -1, format!("failed: {}", text::shorten(&text::one_line(message), 200))),
+        };
+        if self.bars.is_hidden() {
+            return self.log(&format!("{engine}: {message}"));
+        }
+        let mut engines = self.engines.lock().unwrap_or_else(PoisonError::into_inner);
+        let (bar, running) = engines.entry(engine.clone()).or_insert_with(|| (self.bars.add(ProgressBar::new_spinner().with_prefix(engine.clone())), 0));
+        if *running == 0 {
+            bar.reset_elapsed();
+        }
+        *running = running.saturating_add_signed(started);
+        let template = match (*running, event) {
+            (0, Event::Failed { .. }) => "{spinner:.red} {prefix:10} {wide_msg}",
+            (0, _) => "{spinner:.green} {prefix:10} {wide_msg}",
+            _ => "{spinner:.cyan} {prefix:10} {msg} {elapsed:.dim}",
+        };
+        let ticks = match (*running, event) {
+            (0, Event::Failed { .. }) => "✗✗",
+            (0, _) => "✓✓",
+            _ => "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ ",
+        };
+        bar.set_style(ProgressStyle::with_template(template).expect("the template is valid").tick_chars(ticks));
+        if started >= 0 || *running == 0 {
+            bar.set_message(harmless(&message, true));
+        }
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+
+    fn log(&self, line: &str) {
+        self.bars.suspend(|| drop(writeln!(std::io::stderr(), "{}", harmless(line, true))));
+    }
+}
+
+fn doing(role: Role) -> &'static str {
+    match role {
+        Role::Rubric => "writing the rubric",
+        Role::Review => "reviewing",
+        Role::Verify => "cross-examining",
+    }
+}
+
+fn done(role: Role) -> &'static str {
+    match role {
+        Role::Rubric => "wrote the rubric",
+        Role::Review => "reviewed",
+        Role::Verify => "cross-examined",
+    }
+}

@@ -1,0 +1,106 @@
+//! `tribunal review`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::Place;
+use super::args::{PlainOutput, ReviewArgs, TargetArgs};
+use super::exit::Exit;
+use super::output;
+use super::progress::Progress;
+use crate::change::{MAX_PATCH_BYTES, Target};
+use crate::checks::Supplied;
+use crate::config::file;
+use crate::engine::Pool;
+use crate::model::{Error, Result};
+use crate::report::{self, terminal};
+use crate::review::{self, Answers, Options, Recording, RubricChoice, Scope, Services};
+use crate::store::Store;
+
+pub(super) fn run(place: &Place, args: &ReviewArgs) -> Result<Exit> {
+    let config = place.config()?;
+    args.output.check()?;
+    args.record.as_deref().map(output::check_writable).transpose()?;
+    let scope = Scope::new(options(place, args)?, config)?;
+    if args.dry_run {
+        let plan = review::plan(&scope, Store::open_existing(&place.home.data)?.as_ref())?;
+        return PlainOutput::from(args.output.format).print(&plan, terminal::plan).map(|()| Exit::Done);
+    }
+
+    let progress = Progress::new();
+    let store = Arc::new(Store::open(&place.home.data)?);
+    let services = Services { store, pool: Pool::default(), cancel: CancellationToken::new(), events: progress.events() };
+    let finished = super::block_on(async {
+        cancel_on_signal(services.cancel.clone())?;
+        review::run(scope, &services).await
+    })?;
+    drop(progress);
+    // The signal also reaches git, whose failure is then no news.
+    let finished = finished.map_err(|error| match services.cancel.is_cancelled() {
+        true => Error::interrupted().hint("finished answers are stored, so running it again resumes"),
+        false => error,
+    })?;
+
+    args.output.emit(&finished.report)?;
+    if let (Some(path), Some(recording)) = (&args.record, &finished.recording) {
+        output::write_file(path, &report::json(recording))?;
+    }
+    Ok(Exit::of_review(finished.report.verdict, args.gate))
+}
+
+fn options(place: &Place, args: &ReviewArgs) -> Result<Options> {
+    Ok(Options {
+        dir: place.dir.clone(),
+        target: target(&args.target)?,
+        intent: args.intent.clone(),
+        engines: args.engines.clone(),
+        recipe: args.recipe.clone(),
+        rubric: match &args.rubric {
+            Some(path) => RubricChoice::File(path.clone()),
+            None if args.new_rubric => RubricChoice::New,
+            None => RubricChoice::Kept,
+        },
+        supplied: Supplied::load(&args.sarif, &args.junit, &args.cargo_json)?,
+        author_model: args.author_model.clone(),
+        allow_large: args.allow_large,
+        answers: match &args.replay {
+            Some(path) => Answers::Replay(Box::new(Recording::load(path)?)),
+            None if args.checks_only => Answers::None,
+            None => Answers::Engines { use_cache: !args.no_cache, record: args.record.is_some() },
+        },
+    })
+}
+
+fn target(args: &TargetArgs) -> Result<Target> {
+    Ok(match args {
+        TargetArgs { base: Some(name), .. } => Target::Base(name.clone()),
+        TargetArgs { commit: Some(name), .. } => Target::Commit(name.clone()),
+        TargetArgs { range: Some(range), .. } => Target::Range(range.clone()),
+        TargetArgs { staged: true, .. } => Target::Staged,
+        TargetArgs { uncommitted: true, .. } => Target::Uncommitted,
+        TargetArgs { diff: Some(path), .. } if path == Path::new("-") => {
+            Target::Patch { name: "stdin".to_owned(), bytes: file::read_stream(std::io::stdin(), "stdin", MAX_PATCH_BYTES)? }
+        }
+        TargetArgs { diff: Some(path), .. } => Target::Patch { name: path.display().to_string(), bytes: file::read(path, MAX_PATCH_BYTES)? },
+        _ => Target::Default,
+    })
+}
+
+/// The first signal stops the engines in stages. A second does not wait: their watchdogs end them.
+fn cancel_on_signal(cancel: CancellationToken) -> Result<()> {
+    let listen = |kind| signal(kind).map_err(|cause| Error::failure(format!("signals cannot be watched: {cause}")));
+    let mut signals = [listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?, listen(SignalKind::hangup())?];
+    tokio::spawn(async move {
+        loop {
+            futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+            if cancel.is_cancelled() {
+                std::process::exit(Exit::Interrupted as i32);
+            }
+            cancel.cancel();
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! One configuration file, parsed and checked on its own.
+
+use serde::Deserialize;
+
+use super::budget::BudgetLayer;
+use super::policy::{GateLayer, LOCKABLE, PolicyLayer, SizeLayer};
+use super::yaml::{self, UniqueMap};
+use super::{Analyser, ChecksPolicy, EngineEntry, Patterns};
+use crate::model::{Error, Result, text};
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Layer {
+    version: Option<u32>,
+    pub(super) engines: Option<UniqueMap<Option<EngineEntry>>>,
+    pub(super) panel: Option<Vec<String>>,
+    pub(super) meta_judge: Option<String>,
+    pub(super) analysers: Option<UniqueMap<Analyser>>,
+    pub(super) locked: Option<Vec<String>>,
+    pub(super) budget: Option<BudgetLayer>,
+    gate: Option<GateLayer>,
+    size: Option<SizeLayer>,
+    ignore: Option<Patterns>,
+    checks: Option<ChecksPolicy>,
+}
+
+/// A file's name and text, for errors that point at a key.
+#[derive(Clone, Copy)]
+pub(super) struct Origin<'a> {
+    pub(super) name: &'a str,
+    pub(super) yaml: &'a str,
+}
+
+impl Origin<'_> {
+    pub(super) fn error(self, key: &str, cause: impl std::fmt::Display) -> Error {
+        Error::at(self.name, yaml::line_of(self.yaml, key), format!("{key}: {cause}"))
+    }
+}
+
+impl Layer {
+    pub(super) fn parse(origin: Origin) -> Result<Self> {
+        let layer = yaml::parse::<Option<Self>>(origin.name, origin.yaml)?.unwrap_or_default();
+        match layer.fault() {
+            Some((key, cause)) => Err(origin.error(key, cause)),
+            None => Ok(layer),
+        }
+    }
+
+    fn fault(&self) -> Option<(&'static str, String)> {
+        let (gate, size, budget) = (self.gate.as_ref(), self.size.as_ref(), self.budget.unwrap_or_default());
+        let is_no_amount = |usd: Option<f64>| usd.is_some_and(|usd| !(usd.is_finite() && usd >= 0.0));
+        let faults = [
+            ("version", self.version.is_some_and(|version| version != 1), "this Tribunal reads version 1 only"),
+            ("panel", self.panel.as_ref().is_some_and(Vec::is_empty), "name at least one engine, or leave the key out"),
+            ("gate.threshold", gate.and_then(|gate| gate.threshold).is_some_and(|t| !(1.0..=5.0).contains(&t)), "must be from 1 to 5"),
+            ("gate.min_families", gate.and_then(|gate| gate.min_families) == Some(0), "must be at least 1"),
+            ("size.warn_over", size.and_then(|size| size.warn_over) == Some(0), "must be at least 1"),
+            ("size.split_over", size.and_then(|size| size.split_over) == Some(0), "must be at least 1"),
+            ("size.refuse_over", size.and_then(|size| size.refuse_over) == Some(0), "must be at least 1"),
+            ("budget.usd_per_run", is_no_amount(budget.usd_per_run), "must be zero or more"),
+            ("budget.usd_per_day", is_no_amount(budget.usd_per_day), "must be zero or more"),
+        ];
+        if let Some((key, _, cause)) = faults.into_iter().find(|(_, is_fault, _)| *is_fault) {
+            return Some((key, cause.to_owned()));
+        }
+        let unknown = self.locked.iter().flatten().find(|key| !LOCKABLE.contains(&key.as_str()))?;
+        let near = text::nearest(unknown, LOCKABLE.iter().copied())?;
+        Some(("locked", format!("`{unknown}` cannot be locked; did you mean `{near}`?")))
+    }
+
+    /// The first key that only the user's file may hold.
+    pub(super) fn user_only_key(&self) -> Option<&'static str> {
+        let keys = [
+            ("engines", self.engines.is_some()),
+            ("panel", self.panel.is_some()),
+            ("meta_judge", self.meta_judge.is_some()),
+            ("analysers", self.analysers.is_some()),
+            ("locked", self.locked.is_some()),
+        ];
+        keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))
+    }
+
+    pub(super) fn take_policy(&mut self) -> PolicyLayer {
+        let (gate, size) = (self.gate.take().unwrap_or_default(), self.size.take().unwrap_or_default());
+        PolicyLayer { gate, size, ignore: self.ignore.take(), checks: self.checks.take() }
+    }
+}

@@ -1,0 +1,117 @@
+//! Policy: the settings that a repository may choose for itself.
+
+use serde::{Deserialize, Serialize};
+
+use super::{ChecksPolicy, Patterns};
+use crate::model::{Severity, text};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Policy {
+    pub(crate) gate: Gate,
+    pub(crate) size: SizeLimits,
+    pub(crate) ignore: Patterns,
+    #[serde(default)]
+    pub(crate) checks: ChecksPolicy,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Gate {
+    pub(crate) threshold: f64,
+    pub(crate) fail_on: Severity,
+    min_families: Option<usize>,
+    pub(crate) human_paths: Patterns,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct SizeLimits {
+    pub(crate) warn_over: usize,
+    pub(crate) split_over: usize,
+    pub(crate) refuse_over: usize,
+}
+
+const USUAL_FAMILIES: usize = 2;
+
+impl Gate {
+    /// How many families must read each file of code, when `seated` families are.
+    pub(crate) fn min_families(&self, seated: usize) -> usize {
+        self.min_families.unwrap_or(seated.clamp(1, USUAL_FAMILIES))
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct GateLayer {
+    pub(super) threshold: Option<f64>,
+    fail_on: Option<Severity>,
+    pub(super) min_families: Option<usize>,
+    human_paths: Option<Patterns>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SizeLayer {
+    pub(super) warn_over: Option<usize>,
+    pub(super) split_over: Option<usize>,
+    pub(super) refuse_over: Option<usize>,
+}
+
+pub(super) struct PolicyLayer {
+    pub(super) gate: GateLayer,
+    pub(super) size: SizeLayer,
+    pub(super) ignore: Option<Patterns>,
+    pub(super) checks: Option<ChecksPolicy>,
+}
+
+/// What `locked` may list. A section locks all of its keys.
+pub(super) const LOCKABLE: &[&str] = &[
+    "gate", "gate.threshold", "gate.fail_on", "gate.min_families", "gate.human_paths", "size", "size.warn_over",
+    "size.split_over", "size.refuse_over", "ignore", "checks",
+];
+
+struct Locks<'a> {
+    locked: &'a [String],
+    refused: Vec<&'static str>,
+}
+
+impl Locks<'_> {
+    fn allow(&mut self, key: &'static str, loosens: bool) -> bool {
+        let section = key.split('.').next().unwrap_or(key);
+        let is_refused = loosens && self.locked.iter().any(|lock| lock == key || lock == section);
+        self.refused.extend(is_refused.then_some(key));
+        !is_refused
+    }
+
+    fn set<T>(&mut self, key: &'static str, value: &mut T, new: Option<T>, loosens: impl Fn(&T, &T) -> bool) {
+        if let Some(new) = new.filter(|new| self.allow(key, loosens(value, new))) {
+            *value = new;
+        }
+    }
+}
+
+impl Policy {
+    pub(crate) fn digest(&self) -> String {
+        text::digest([serde_json::to_vec(self).unwrap_or_default()])
+    }
+
+    /// Applies a later layer, and returns the keys that it was not allowed to loosen.
+    pub(super) fn overlay(&mut self, layer: PolicyLayer, locked: &[String]) -> Vec<&'static str> {
+        let mut locks = Locks { locked, refused: Vec::new() };
+        let (gate, size) = (&mut self.gate, &mut self.size);
+        locks.set("gate.threshold", &mut gate.threshold, layer.gate.threshold, |old, new| new < old);
+        locks.set("gate.fail_on", &mut gate.fail_on, layer.gate.fail_on, |old, new| new > old);
+        let fewer = |old: &Option<usize>, new: &Option<usize>| *new < old.or(Some(USUAL_FAMILIES));
+        locks.set("gate.min_families", &mut gate.min_families, layer.gate.min_families.map(Some), fewer);
+        if let Some(paths) = layer.gate.human_paths {
+            let is_allowed = locks.allow("gate.human_paths", !paths.includes(&gate.human_paths));
+            gate.human_paths = if is_allowed { paths } else { gate.human_paths.union(&paths) };
+        }
+        locks.set("size.warn_over", &mut size.warn_over, layer.size.warn_over, |old, new| new > old);
+        locks.set("size.split_over", &mut size.split_over, layer.size.split_over, |old, new| new > old);
+        locks.set("size.refuse_over", &mut size.refuse_over, layer.size.refuse_over, |old, new| new > old);
+        locks.set("ignore", &mut self.ignore, layer.ignore, |old, new| !old.includes(new));
+        if let Some(checks) = layer.checks.filter(|checks| locks.allow("checks", self.checks.is_loosened_by(checks))) {
+            self.checks.overlay(checks);
+        }
+        locks.refused
+    }
+}

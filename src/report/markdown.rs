@@ -1,0 +1,110 @@
+//! The report as Markdown, for a pull request or a file.
+
+use super::phrases::{self, visible};
+use crate::model::{Finding, Report, text};
+
+pub(crate) fn markdown(report: &Report) -> String {
+    let simulated = if report.simulated { " (simulated)" } else { "" };
+    let mut blocks = vec![
+        format!("## Tribunal: {}{simulated}", escape(report.verdict.as_str())),
+        format!("{} · {}", escape(&report.change.description), escape(&phrases::change(report))),
+        list(report.reasons.iter().map(|reason| prose(&reason.message))),
+    ];
+    blocks.extend(report.findings.iter().map(finding));
+    let set_aside = |it: &Finding| format!("{}: {}", brief(it), prose(it.reason.as_deref().unwrap_or_default()));
+    let split = report.change.split_plan.iter().map(|part| format!("{} ({})", escape(&part.title), text::count(part.lines, "line")));
+    blocks.extend([
+        section("Held for a person", list(report.held.iter().map(set_aside))),
+        section("Fixed since the last review", list(report.fixed.iter().map(brief))),
+        section("A way to split this change", list(split)),
+        section("Warnings", list(report.warnings.iter().map(|warning| prose(&warning.message)))),
+        folded(&format!("{} rejected", report.rejected.len()), list(report.rejected.iter().map(set_aside))),
+    ]);
+
+    let engines = report.engines.iter().map(|it| format!("{}: {} · {}", escape(&it.name), it.status, escape(&phrases::engine(it))));
+    let checks = report.checks.iter().map(|it| format!("{}: {} · {}", code(&it.name), escape(it.result.as_str()), prose(&it.summary)));
+    let tests = report.test_quality.iter().map(|it| format!("{}: test quality {} of 100", code(&it.path), it.score));
+    let files = phrases::unusual_files(report).map(|(path, note)| format!("{}: {}", code(path), escape(note)));
+    blocks.push(folded("Engines, checks and files", list(engines.chain(checks).chain(tests).chain(files))));
+    blocks.push(format!("{} · run {}", escape(&phrases::totals(report)), code(&report.run)));
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n\n") + "\n"
+}
+
+fn finding(finding: &Finding) -> String {
+    let excerpt = finding.excerpt.iter().flat_map(|excerpt| (excerpt.first_line..).zip(&excerpt.lines));
+    let marker = |number: u32| if (finding.line..=finding.end_line).contains(&number) { '>' } else { ' ' };
+    let excerpt: Vec<String> = excerpt.map(|(number, line)| format!("{} {number:>4}  {line}", marker(number))).collect();
+    let blocks = [
+        format!("### {}: {}", finding.severity, prose(&finding.title)),
+        format!("{} · {} · {} · {}", code(&phrases::place(finding)), finding.category, escape(&phrases::support(finding)), code(&finding.id)),
+        if excerpt.is_empty() { String::new() } else { fenced(&excerpt.join("\n")) },
+        prose(&finding.rationale),
+        if finding.fix.is_empty() { String::new() } else { format!("**Fix:** {}", prose(&finding.fix)) },
+        folded("Fix prompt", fenced(&finding.fix_prompt)),
+    ];
+    blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+fn brief(finding: &Finding) -> String {
+    format!("**{}** {} {} ({})", finding.severity, code(&phrases::place(finding)), prose(&finding.title), code(&finding.id))
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    items.map(|item| format!("- {item}")).collect::<Vec<_>>().join("\n")
+}
+
+fn section(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("### {title}\n\n{body}") }
+}
+
+fn folded(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("<details><summary>{title}</summary>\n\n{body}\n\n</details>") }
+}
+
+/// One line in which nothing is markup, a link, a mention or a reference.
+fn escape(text: &str) -> String {
+    let line: Vec<char> = visible(&text.replace(['\n', '\t'], " ")).chars().collect();
+    let mut escaped = String::new();
+    for (at, &c) in line.iter().enumerate() {
+        let within_word = at > 0 && line[at - 1].is_alphanumeric() && line.get(at + 1).is_some_and(|next| next.is_alphanumeric());
+        let starts_block = || matches!(c, '-' | '+' | '=' | '.' | ')' | '/') && line[..at].iter().all(|before| before.is_ascii_digit() || *before == ' ');
+        match c {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            // Forges find mentions and references after unescaping, so these need a word joiner.
+            '@' => escaped.push_str("@&#8288;"),
+            '#' | '!' => escaped.extend(['\\', c].into_iter().chain("&#8288;".chars())),
+            '_' if within_word => escaped.push(c),
+            _ if "\\`*_[]|~$".contains(c) || starts_block() => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped.replace("://", ":&#8288;//").replace("www.", "www&#8288;.").replace("::", ":&#8288;:")
+}
+
+/// As [`escape`], but what the writer put in backticks stays code.
+fn prose(text: &str) -> String {
+    let text = text::one_line(text);
+    if text.matches('`').count() % 2 == 1 || text.contains("``") {
+        return escape(&text);
+    }
+    text.split('`').enumerate().map(|(index, piece)| if index % 2 == 1 { code(piece) } else { escape(piece) }).collect()
+}
+
+/// More backticks than the text has in a row, and at least `least`.
+fn ticks(text: &str, least: usize) -> String {
+    "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(least - 1) + 1)
+}
+
+fn code(text: &str) -> String {
+    let (text, ticks) = (visible(&text::one_line(text)), ticks(text, 1));
+    let gap = if text.contains('`') || text.is_empty() { " " } else { "" };
+    format!("{ticks}{gap}{text}{gap}{ticks}")
+}
+
+fn fenced(text: &str) -> String {
+    let ticks = ticks(text, 3);
+    format!("{ticks}text\n{}\n{ticks}", visible(text))
+}

@@ -1,0 +1,28 @@
+//! One renderer for each format. Text from users and models stays text in all of them.
+
+mod markdown;
+mod phrases;
+#[cfg(test)]
+mod schema;
+pub(crate) mod terminal;
+
+pub(crate) use markdown::markdown;
+
+use crate::model::{Report, named_enum};
+
+named_enum! {
+    Format { Text = "text", Json = "json", Markdown = "markdown" }
+}
+
+/// Text comes with colours, which the stream that it is written to keeps or strips.
+pub(crate) fn render(report: &Report, format: Format, width: usize) -> String {
+    match format {
+        Format::Text => terminal::review(report, width),
+        Format::Json => json(report),
+        Format::Markdown => markdown(report),
+    }
+}
+
+pub(crate) fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("reports have only string keys") + "\n"
+}

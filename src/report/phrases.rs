@@ -1,0 +1,66 @@
+//! Sentences that every format for people shares. They are not yet escaped.
+
+use crate::model::{AgreementState, EngineSummary, Finding, FindingState, Report, Side, Tier, text};
+
+pub(super) fn change(report: &Report) -> String {
+    let change = &report.change;
+    let (files, lines) = (text::count(change.files.len(), "file"), text::count(change.lines, "line"));
+    let why = Some(change.risk_reasons.join("; ")).filter(|why| !why.is_empty()).map(|why| format!(": {why}")).unwrap_or_default();
+    format!("{files}, {lines}, {} min to read · {} risk{why}", change.reading_minutes, change.risk.as_str().to_lowercase())
+}
+
+pub(super) fn place(finding: &Finding) -> String {
+    format!("{}{}", finding.location(), if finding.side == Side::Old { " (removed code)" } else { "" })
+}
+
+/// Who agreed.
+pub(super) fn support(finding: &Finding) -> String {
+    let mut parts = vec![match finding.tier {
+        Tier::Check => format!("found by the {} check", finding.sources.join(" and ")),
+        tier => format!("{tier} · found by {}", finding.sources.join(", ")),
+    }];
+    parts.extend((!finding.upheld_by.is_empty()).then(|| format!("upheld by {}", finding.upheld_by.join(", "))));
+    parts.extend((finding.state == FindingState::Persisting).then(|| "persisting".to_owned()));
+    parts.join(" · ")
+}
+
+pub(super) fn engine(engine: &EngineSummary) -> String {
+    let score = engine.score.map(|score| format!("score {score:.1}"));
+    let parts = [engine.model.clone(), score, Some(text::count(engine.calls, "call"))];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+/// Agreement, intent, signal to noise, cost and time, as far as each applies.
+pub(super) fn totals(report: &Report) -> String {
+    let Report { agreement, snr, usage, .. } = report;
+    let has_panel = agreement.state != AgreementState::None;
+    let tokens = usage.input_tokens.saturating_add(usage.output_tokens);
+    let parts = [
+        has_panel.then(|| format!("agreement {} ({} confidence)", agreement.state, agreement.confidence.as_str().to_lowercase())),
+        has_panel.then(|| format!("intent {}", report.intent_alignment)),
+        snr.ratio.map(|ratio| format!("SNR {:.0}% ({} of {})", ratio * 100.0, snr.kept, snr.raw)),
+        Some(text::count(usage.calls, "call")),
+        (tokens > 0).then(|| format!("{tokens} tokens")),
+        usage.usd.map(|usd| format!("${usd:.*}", if usd < 0.1 { 4 } else { 2 })).or((tokens > 0).then(|| "cost unknown".to_owned())),
+        Some(format!("{:.1} s", usage.seconds)),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+/// Files that are more than edited, new or deleted text, each with what it is.
+pub(super) fn unusual_files(report: &Report) -> impl Iterator<Item = (&str, &str)> {
+    let noted = report.change.files.iter().filter_map(|file| Some((file.path.as_str(), file.note.as_deref()?)));
+    noted.filter(|(_, note)| !matches!(*note, "new" | "deleted"))
+}
+
+/// Makes control and direction characters visible, so that text cannot drive a terminal or read
+/// differently from how it runs.
+pub(super) fn visible(text: &str) -> String {
+    let show = |c: char| match c {
+        '\n' | '\t' => c,
+        '\0'..='\x1f' => char::from_u32(0x2400 + c as u32).unwrap_or('\u{fffd}'),
+        '\x7f'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        _ => c,
+    };
+    text.chars().map(show).collect()
+}

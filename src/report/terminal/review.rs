@@ -1,0 +1,133 @@
+//! A review in the terminal: the verdict, then the findings, then how they were reached.
+
+use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, severity_style, verdict_style};
+use crate::model::{CheckResult, EngineStatus, Finding, Report, text};
+use crate::report::phrases;
+
+/// Of a long list that is not the point of the report.
+const MAX_LISTED: usize = 8;
+
+pub(crate) fn review(report: &Report, width: usize) -> String {
+    let mut page = Page::new(width);
+    let style = verdict_style(report.verdict);
+    let simulated = if report.simulated { "  (simulated)" } else { "" };
+    page.line(&[(style, report.verdict.as_str()), (YELLOW, simulated), (PLAIN, "  "), (BOLD, &report.change.description)]);
+    report.reasons.iter().for_each(|reason| page.item((style, "•"), &reason.message));
+    page.paragraph(&[(PLAIN, "  ")], (PLAIN, ""), (DIM, &phrases::change(report)));
+
+    report.findings.iter().for_each(|it| finding(&mut page, it));
+    briefly(&mut page, "Held for a person", &report.held, usize::MAX);
+    briefly(&mut page, "Rejected", &report.rejected, MAX_LISTED);
+    briefly(&mut page, "Fixed since the last review", &report.fixed, MAX_LISTED);
+    if !report.change.split_plan.is_empty() {
+        page.heading("A way to split this change");
+        for (number, part) in (1..).zip(&report.change.split_plan) {
+            page.item((BOLD, &format!("{number}.")), &format!("{} ({})", part.title, text::count(part.lines, "line")));
+        }
+    }
+    files(&mut page, report);
+    engines(&mut page, report);
+    checks(&mut page, report);
+
+    page.gap();
+    report.warnings.iter().for_each(|warning| page.paragraph(&[(YELLOW, "note: ")], (PLAIN, ""), (PLAIN, &text::one_line(&warning.message))));
+    page.gap();
+    page.paragraph(&[], (PLAIN, ""), (DIM, &phrases::totals(report)));
+    let hint = report.all_findings().next().map(|(_, it)| format!(" · `tribunal explain {}` traces a finding", it.id));
+    page.line(&[(DIM, &format!("run {}{}", report.run, hint.unwrap_or_default()))]);
+    page.finish()
+}
+
+pub(super) fn finding(page: &mut Page, finding: &Finding) {
+    let style = severity_style(finding.severity);
+    page.gap();
+    page.paragraph(&[(style, finding.severity.as_str()), (PLAIN, "  ")], (PLAIN, ""), (BOLD, &finding.title));
+    let last_line = finding.excerpt.as_ref().map_or(0, |excerpt| excerpt.first_line as usize + excerpt.lines.len());
+    let digits = last_line.to_string().len().max(2);
+    let gutter = |bar: &str| format!(" {:digits$} {bar} ", "");
+    let bar = gutter("│");
+    page.line(&[(DIM, &gutter("╭─")), (CYAN, &phrases::place(finding)), (DIM, &format!(" · {} · {}", finding.category, finding.id))]);
+    if let Some(excerpt) = &finding.excerpt {
+        for (number, line) in (excerpt.first_line..).zip(&excerpt.lines) {
+            match (finding.line..=finding.end_line).contains(&number) {
+                true => page.line(&[(BOLD, &format!(" {number:>digits$} ")), (style.effects(anstyle::Effects::BOLD), "▶ "), (PLAIN, line)]),
+                false => page.line(&[(DIM, &format!(" {number:>digits$} │ ")), (DIM, line)]),
+            }
+        }
+        page.line(&[(DIM, bar.trim_end())]);
+    }
+    if !finding.rationale.is_empty() {
+        page.paragraph(&[(DIM, &bar)], (DIM, &bar), (PLAIN, &finding.rationale));
+    }
+    if !finding.fix.is_empty() {
+        page.paragraph(&[(DIM, &bar), (GREEN, "Fix: ")], (DIM, &bar), (PLAIN, &finding.fix));
+    }
+    page.line(&[(DIM, &gutter("╰─")), (PLAIN, &phrases::support(finding))]);
+}
+
+pub(super) fn headline(page: &mut Page, finding: &Finding) {
+    let lead = [(PLAIN, "  "), (severity_style(finding.severity), finding.severity.as_str()), (PLAIN, " ")];
+    let text = format!("{}  {}", phrases::place(finding), text::shorten(&finding.title, 160));
+    page.paragraph(&lead, (PLAIN, ""), (PLAIN, text.trim_start()));
+}
+
+fn briefly(page: &mut Page, title: &str, findings: &[Finding], limit: usize) {
+    if findings.is_empty() {
+        return;
+    }
+    page.heading(&format!("{title} ({})", findings.len()));
+    for finding in findings.iter().take(limit) {
+        headline(page, finding);
+        let reason = finding.reason.as_ref().map(|reason| format!(" · {reason}")).unwrap_or_default();
+        page.paragraph(&[(PLAIN, "    ")], (PLAIN, ""), (DIM, &format!("{} · from {}{reason}", finding.id, finding.sources.join(", "))));
+    }
+    more(page, findings.len(), limit);
+}
+
+fn more(page: &mut Page, all: usize, shown: usize) {
+    if all > shown {
+        page.line(&[(DIM, &format!("  and {} more; `tribunal show --format json` has them all", all - shown))]);
+    }
+}
+
+fn files(page: &mut Page, report: &Report) {
+    let unusual: Vec<_> = phrases::unusual_files(report).collect();
+    if !unusual.is_empty() {
+        page.heading("Files of note");
+        unusual.iter().take(MAX_LISTED).for_each(|(path, note)| page.line(&[(PLAIN, "  "), (CYAN, path), (PLAIN, "  "), (DIM, note)]));
+        more(page, unusual.len(), MAX_LISTED);
+    }
+}
+
+fn engines(page: &mut Page, report: &Report) {
+    let Some(width) = report.engines.iter().map(|engine| engine.name.len()).max() else { return };
+    page.heading("Engines");
+    for engine in &report.engines {
+        let (mark, status) = match engine.status {
+            EngineStatus::Ok => ((GREEN, "✓"), ""),
+            EngineStatus::Partial => ((YELLOW, "!"), "reviewed only part · "),
+            EngineStatus::Failed => ((RED, "✗"), "failed · "),
+            EngineStatus::Skipped => ((DIM, "-"), "did not review · "),
+        };
+        page.line(&[(PLAIN, "  "), mark, (PLAIN, &format!(" {:width$}  ", engine.name)), (mark.0, status), (DIM, &phrases::engine(engine))]);
+    }
+}
+
+fn checks(page: &mut Page, report: &Report) {
+    page.heading("Checks");
+    let with = |result| report.checks.iter().filter(move |check| check.result == result);
+    for (result, mark) in [(CheckResult::Fail, (RED, "✗")), (CheckResult::Warn, (YELLOW, "!"))] {
+        with(result).for_each(|check| page.item(mark, &format!("{}: {}", check.name, check.summary)));
+    }
+    for (result, mark, label) in [(CheckResult::Pass, (GREEN, "✓"), ""), (CheckResult::NotChecked, (DIM, "-"), "not checked: ")] {
+        let names: Vec<&str> = with(result).map(|check| check.name.as_str()).collect();
+        if !names.is_empty() {
+            page.item(mark, &format!("{label}{}", names.join(", ")));
+        }
+    }
+    for quality in report.test_quality.iter().take(MAX_LISTED) {
+        let costs: Vec<String> = quality.deductions.iter().map(|it| format!("line {}: {} (-{})", it.line, it.reason, it.points)).collect();
+        let costs = if costs.is_empty() { String::new() } else { format!(" · {}", text::sample(&costs)) };
+        page.item((DIM, "·"), &format!("{}: test quality {} of 100{costs}", quality.path, quality.score));
+    }
+}

@@ -1,0 +1,89 @@
+//! What would be sent to whom, and which engines are ready.
+
+use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+use crate::model::{Plan, Role, text};
+
+pub(crate) fn plan(plan: &Plan, width: usize) -> String {
+    let mut page = Page::new(width);
+    let about = format!("  {} · {} risk · {} review", text::count(plan.lines, "line"), plan.risk.as_str().to_lowercase(), plan.depth.as_str().to_lowercase());
+    page.line(&[(BOLD, "Dry run"), (PLAIN, "  "), (BOLD, &plan.description), (DIM, &about)]);
+    match &plan.refusal {
+        Some(refusal) => page.item((RED, "•"), &format!("It would be refused: {}", refusal.message)),
+        None if plan.calls.is_empty() => page.item((DIM, "•"), "No engine would be asked for a review."),
+        None => page.item((DIM, "•"), "Nothing was sent. A real run makes these calls, and more to cross-examine what they find."),
+    }
+    let mut prompts: Vec<&str> = Vec::new();
+    for call in &plan.calls {
+        if !prompts.contains(&call.prompt.as_str()) {
+            prompts.push(&call.prompt);
+        }
+        let number = prompts.iter().take_while(|prompt| **prompt != call.prompt).count() + 1;
+        page.gap();
+        page.line(&[(CYAN, &call.engine), (PLAIN, &format!("  {}: prompt {number}, about {} tokens", call.role, call.estimated_tokens))]);
+        page.item((DIM, "to    "), &format!("{}{}", call.destination, call.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default()));
+        page.item((DIM, "billed"), &call.billing);
+        let more = if call.reads_repository { "; it can also read the repository's other files" } else { "" };
+        page.item((DIM, "sees  "), &match call.role {
+            Role::Rubric => "the intent, the paths, and the guidelines and outlines at base, but not the change".to_owned(),
+            _ => format!("{}{more}", text::sample(&call.files)),
+        });
+    }
+    for (number, prompt) in (1..).zip(prompts) {
+        page.heading(&format!("Prompt {number}"));
+        page.verbatim(prompt);
+    }
+    page.finish()
+}
+
+#[derive(serde::Serialize)]
+pub(crate) struct Diagnosis {
+    pub(crate) config_file: String,
+    pub(crate) store: String,
+    /// What is wrong apart from the engines.
+    pub(crate) problems: Vec<String>,
+    pub(crate) panel: Vec<String>,
+    pub(crate) engines: Vec<EngineDiagnosis>,
+}
+
+#[derive(serde::Serialize)]
+pub(crate) struct EngineDiagnosis {
+    pub(crate) name: String,
+    pub(crate) kind: &'static str,
+    pub(crate) family: String,
+    pub(crate) model: Option<String>,
+    /// Installed, or given a key.
+    pub(crate) present: bool,
+    pub(crate) ready: bool,
+    pub(crate) version: Option<String>,
+    pub(crate) login: String,
+    pub(crate) billing: String,
+    pub(crate) problem: Option<String>,
+}
+
+pub(crate) fn diagnosis(diagnosis: &Diagnosis, width: usize) -> String {
+    let mut page = Page::new(width);
+    page.line(&[(DIM, "configuration  "), (PLAIN, &diagnosis.config_file)]);
+    page.line(&[(DIM, "store          "), (PLAIN, &diagnosis.store)]);
+    diagnosis.problems.iter().for_each(|problem| page.item((RED, "✗"), problem));
+    let (in_use, absent): (Vec<_>, Vec<_>) = diagnosis.engines.iter().partition(|engine| engine.present || diagnosis.panel.contains(&engine.name));
+    for engine in in_use {
+        let about = [Some(&engine.family), engine.model.as_ref(), engine.version.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>();
+        page.gap();
+        page.line(&[if engine.ready { (GREEN, "✓ ") } else { (RED, "✗ ") }, (BOLD, &engine.name), (DIM, &format!("  {}", about.join(" · ")))]);
+        page.item((DIM, "login "), &engine.login);
+        page.item((DIM, "billed"), &engine.billing);
+        engine.problem.iter().for_each(|problem| page.item((YELLOW, "to do "), problem));
+    }
+    if !absent.is_empty() {
+        page.heading("Not set up");
+        absent.iter().for_each(|engine| page.item((DIM, "-"), engine.problem.as_deref().unwrap_or(&engine.name)));
+    }
+    page.gap();
+    let advice = match diagnosis.panel.len() {
+        0 => "No engine is set up, so reviews run the built-in checks alone and cannot approve.".to_owned(),
+        1 => format!("The panel is {}. A second model family would verify its findings independently.", diagnosis.panel[0]),
+        _ => format!("The panel is {}.", diagnosis.panel.join(", ")),
+    };
+    page.paragraph(&[], (PLAIN, ""), (BOLD, &advice));
+    page.finish()
+}

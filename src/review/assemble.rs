@@ -1,0 +1,203 @@
+//! Puts the results of every stage together as a report.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::cluster::Electorate;
+use super::deliberate::{Judged, Objection};
+use super::fan_out::Opinion;
+use super::rubric::Chosen;
+use super::scope::{Answers, Scope};
+use super::{panel, verdict, warnings};
+use crate::change::size;
+use crate::checks::Inspection;
+use crate::config::EngineSpec;
+use crate::engine::Caller;
+use crate::model::{
+    Call, ChangeSummary, CheckSummary, Disposition, EngineStatus, EngineSummary, FileChange, FileSummary, Finding,
+    IntentAlignment, IntentSource, LineKind, REPORT_SCHEMA, Reason, Report, RubricSummary, RunUsage, Snr, Stage, Step, Usage,
+};
+use crate::store::Run;
+
+const LOW_SNR: f64 = 0.4;
+
+pub(super) struct Results<'a> {
+    pub(super) scope: &'a Scope,
+    pub(super) run: &'a str,
+    pub(super) started_at: jiff::Timestamp,
+    pub(super) rubric: &'a Chosen,
+    pub(super) rubric_path: String,
+    pub(super) rubric_warning: Option<Reason>,
+    pub(super) caller: &'a Caller,
+    pub(super) opinions: &'a [Opinion],
+    pub(super) electorate: &'a Electorate,
+    pub(super) inspection: Inspection,
+    pub(super) objections: Vec<Objection>,
+    pub(super) judged: Vec<Judged>,
+    pub(super) fixed: Vec<Finding>,
+}
+
+impl Results<'_> {
+    pub(super) fn into_run(self) -> Run {
+        let scope = self.scope;
+        let [findings, held, rejected] = [Disposition::Reported, Disposition::Held, Disposition::Rejected].map(|it| self.findings(it));
+        let outcome = verdict::decide(&self.facts(&findings, &held));
+        let (calls, snr) = (self.caller.calls(), self.snr());
+        let check = |it: &crate::model::CheckOutcome| CheckSummary { name: it.name.to_owned(), tier: it.tier, result: it.result, summary: it.summary.clone() };
+        let report = Report {
+            schema: REPORT_SCHEMA,
+            run: self.run.to_owned(),
+            started_at: self.started_at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            repository: scope.change().repository.clone(),
+            policy_digest: scope.config.policy.digest(),
+            recipe: scope.recipe.name.clone(),
+            simulated: scope.is_simulated(),
+            verdict: outcome.verdict,
+            reasons: outcome.reasons,
+            warnings: warnings::gather(&self, &snr),
+            usage: self.usage(&calls),
+            intent: scope.intent.clone(),
+            intent_alignment: self.intent_alignment(),
+            agreement: outcome.agreement,
+            snr,
+            change: self.change(),
+            rubric: RubricSummary { source: self.rubric.source, digest: self.rubric.rubric.digest(), path: self.rubric_path.clone() },
+            engines: self.engines(&calls),
+            checks: self.inspection.outcomes.iter().map(check).collect(),
+            test_quality: self.inspection.test_quality,
+            findings,
+            held,
+            rejected,
+            fixed: self.fixed,
+        };
+        let trail = |Judged { finding, disposition, mut trail, .. }| {
+            let gate = &scope.config.policy.gate;
+            let effect = match disposition {
+                Disposition::Reported if finding.severity >= gate.fail_on => "this finding alone fails the gate",
+                Disposition::Held if finding.severity.is_serious() => "this finding alone calls for a person",
+                _ => "this finding alone does not decide it",
+            };
+            trail.push(Step { stage: Stage::Verdict, note: format!("{}; {effect}", report.verdict) });
+            (finding.id, trail)
+        };
+        Run { trails: self.judged.into_iter().map(trail).collect(), report }
+    }
+
+    /// The gravest and best supported first.
+    fn findings(&self, disposition: Disposition) -> Vec<Finding> {
+        let mut findings: Vec<Finding> = self.judged.iter().filter(|it| it.disposition == disposition).map(|it| it.finding.clone()).collect();
+        findings.sort_by(|a, b| (b.severity, b.tier, &a.path, a.line).cmp(&(a.severity, a.tier, &b.path, b.line)));
+        findings
+    }
+
+    fn facts<'a>(&'a self, reported: &'a [Finding], held: &'a [Finding]) -> verdict::Facts<'a> {
+        let scope = self.scope;
+        let by_others: BTreeSet<&String> = self.opinions.iter().filter(|it| !panel::is_author(&it.engine, &scope.authorship)).flat_map(|it| &it.reviewed).collect();
+        let by_anyone: BTreeSet<&String> = self.opinions.iter().flat_map(|it| &it.reviewed).collect();
+        let is_stated = scope.intent.as_ref().is_some_and(|intent| intent.source != IntentSource::CommitMessages);
+        verdict::Facts {
+            gate: &scope.config.policy.gate,
+            change: scope.change(),
+            omitted: &scope.unmasked.omitted,
+            refusal: scope.refusal.as_ref(),
+            policy_faults: &scope.policy_faults,
+            checks_only: matches!(scope.options.answers, Answers::None),
+            families_seated: scope.panel.reviewers.iter().map(|engine| &engine.family).collect::<BTreeSet<_>>().len(),
+            scores: self.opinions.iter().filter_map(|it| Some((it.engine.family.as_str(), it.score(&self.rubric.rubric)?))).collect(),
+            electorate: self.electorate,
+            self_graded: by_anyone.difference(&by_others).map(|path| path.as_str()).collect(),
+            reported,
+            held,
+            checks: &self.inspection.outcomes,
+            intent_failures: self.standing_objections().filter(|_| is_stated).collect(),
+        }
+    }
+
+    pub(super) fn standing_objections(&self) -> impl Iterator<Item = String> {
+        self.objections.iter().filter(|it| it.refutation.is_none()).map(|it| format!("{} says: {}", it.engine, it.reason))
+    }
+
+    fn intent_alignment(&self) -> IntentAlignment {
+        let is_judged = self.opinions.iter().filter_map(|opinion| opinion.judgement.as_ref()).any(|judgement| judgement.intent_judged);
+        match self.standing_objections().next() {
+            Some(_) => IntentAlignment::Fail,
+            None if is_judged && self.scope.intent.is_some() => IntentAlignment::Pass,
+            None => IntentAlignment::NotChecked,
+        }
+    }
+
+    fn snr(&self) -> Snr {
+        let from_engines = |judged: &Judged| judged.cluster.witnesses.iter().filter(|witness| witness.origin.family().is_some()).count();
+        let reported = || self.judged.iter().filter(|it| it.disposition == Disposition::Reported).map(from_engines);
+        let (raw, kept): (usize, usize) = (self.judged.iter().map(from_engines).sum(), reported().sum());
+        let ratio = (raw > 0).then(|| kept as f64 / raw as f64);
+        let low = ratio.is_some_and(|ratio| ratio < LOW_SNR);
+        Snr { raw, kept, shipped: reported().filter(|count| *count > 0).count(), ratio: ratio.map(thousandths), low }
+    }
+
+    fn usage(&self, calls: &[Call]) -> RunUsage {
+        let paid = || calls.iter().filter(|call| !call.cached);
+        let Usage { input_tokens, output_tokens, usd } = paid().fold(Usage::default(), |sum, call| sum + call.usage);
+        let seconds = thousandths(jiff::Timestamp::now().duration_since(self.started_at).as_secs_f64());
+        RunUsage { calls: paid().count(), input_tokens, output_tokens, usd: usd.map(|usd| (usd * 1e6).round() / 1e6), seconds }
+    }
+
+    fn change(&self) -> ChangeSummary {
+        let (scope, change) = (self.scope, &self.scope.unmasked.change);
+        let limits = scope.config.policy.size;
+        let file = |file: &FileChange| FileSummary {
+            path: file.path.clone(),
+            old_path: file.old_path.clone(),
+            added: file.lines(LineKind::Added).count(),
+            removed: file.lines(LineKind::Removed).count(),
+            reviewed: self.opinions.iter().any(|opinion| opinion.reviewed.contains(&file.path)),
+            status: file.status,
+            content: file.content,
+            role: file.role,
+            note: file.note(),
+        };
+        let smallest = limits.split_over.min(limits.refuse_over);
+        ChangeSummary {
+            description: change.description.clone(),
+            branch: change.branch.clone(),
+            base: change.base.clone(),
+            head: change.head.clone(),
+            base_tree: change.base_tree.clone(),
+            head_tree: change.head_tree.clone(),
+            lines: scope.size.lines,
+            reading_minutes: scope.size.reading_minutes(),
+            risk: scope.risk.risk,
+            risk_reasons: scope.risk.reasons.clone(),
+            depth: scope.depth,
+            ai_share: thousandths(scope.authorship.ai_share),
+            files: change.files.iter().map(file).collect(),
+            split_plan: if scope.size.lines > smallest { size::split_plan(change, limits.warn_over.min(smallest)) } else { Vec::new() },
+        }
+    }
+
+    /// The reviewers, and anyone else who was called.
+    fn engines(&self, calls: &[Call]) -> Vec<EngineSummary> {
+        let panel = &self.scope.panel;
+        let summary = |engine: &EngineSpec| {
+            let opinion = self.opinions.iter().find(|opinion| opinion.engine.name == engine.name);
+            let own = || calls.iter().filter(|call| call.engine == engine.name);
+            let is_reviewer = panel.reviewers.iter().any(|reviewer| reviewer.name == engine.name);
+            (is_reviewer || opinion.is_some() || own().next().is_some()).then(|| EngineSummary {
+                name: engine.name.clone(),
+                family: engine.family.clone(),
+                model: own().filter_map(|call| call.model.clone()).next_back().or(engine.model.clone()),
+                version: self.caller.version(&engine.name),
+                status: opinion.map_or(EngineStatus::Skipped, Opinion::status),
+                error: opinion.and_then(|opinion| opinion.failure.clone()),
+                calls: own().filter(|call| !call.cached).count(),
+                scores: opinion.and_then(|it| it.judgement.as_ref()).map_or_else(BTreeMap::new, |it| it.scores.clone()),
+                score: opinion.and_then(|opinion| opinion.score(&self.rubric.rubric)),
+            })
+        };
+        let mut seen = BTreeSet::new();
+        panel.everyone().filter(|engine| seen.insert(&engine.name)).filter_map(summary).collect()
+    }
+}
+
+fn thousandths(value: f64) -> f64 {
+    (value * 1000.0).round() / 1000.0
+}

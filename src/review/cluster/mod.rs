@@ -1,0 +1,132 @@
+//! CLUSTER: groups the witnesses of one defect, and counts the families behind it.
+
+mod linkage;
+#[cfg(test)]
+mod tests;
+mod wording;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(super) use self::wording::Wording;
+use super::ground::Testimony;
+use super::ground::anchor::Anchor;
+use super::normalize::{Origin, Witness};
+use crate::model::{Certainty, Claim, Tier};
+
+const MAX_LINES_APART: u32 = 3;
+/// A claim about a whole function must not draw in every other claim within it.
+const MAX_REACH: u32 = 5;
+/// The likeness, with what location and category add to it, from which two claims are one.
+pub(super) const SAME_DEFECT: f64 = 0.3;
+
+/// The families that reviewed each file.
+#[derive(Debug, Default)]
+pub(super) struct Electorate {
+    pub(super) by_file: BTreeMap<String, BTreeSet<String>>,
+    /// For a file outside the change, which any reviewer could have looked at.
+    pub(super) all: BTreeSet<String>,
+}
+
+impl Electorate {
+    pub(super) fn of(&self, path: &str) -> &BTreeSet<String> {
+        self.by_file.get(path).unwrap_or(&self.all)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Cluster {
+    /// Never empty, and sorted.
+    pub(super) witnesses: Vec<Witness>,
+    pub(super) testimony: Vec<Testimony>,
+}
+
+impl Cluster {
+    pub(super) fn path(&self) -> &str {
+        &self.witnesses[0].claim.path
+    }
+
+    /// Of its best-placed witness.
+    pub(super) fn anchor(&self) -> &Anchor {
+        self.witnesses.iter().map(|witness| &witness.anchor).min().unwrap_or(&Anchor::Unquoted)
+    }
+
+    pub(super) fn sources(&self) -> Vec<String> {
+        let origins: BTreeSet<&Origin> = self.witnesses.iter().map(|witness| &witness.origin).collect();
+        let mut names: Vec<String> = origins.into_iter().map(|origin| origin.name().to_owned()).collect();
+        names.dedup();
+        names
+    }
+
+    pub(super) fn families(&self) -> BTreeSet<&str> {
+        self.witnesses.iter().filter_map(|witness| witness.origin.family()).collect()
+    }
+
+    /// Of the most certain check among its witnesses.
+    pub(super) fn certainty(&self) -> Option<Certainty> {
+        let certainty = |witness: &Witness| match witness.origin {
+            Origin::Check { certainty, .. } => Some(certainty),
+            Origin::Engine { .. } => None,
+        };
+        self.witnesses.iter().filter_map(certainty).max()
+    }
+
+    pub(super) fn votes(&self, electorate: &Electorate) -> usize {
+        self.families().into_iter().filter(|family| electorate.of(self.path()).contains(*family)).count()
+    }
+
+    pub(super) fn tier(&self, electorate: &Electorate) -> Tier {
+        match self.votes(electorate) {
+            _ if self.families().is_empty() => Tier::Check,
+            0 | 1 => Tier::Candidate,
+            votes if votes == electorate.of(self.path()).len() => Tier::Confirmed,
+            _ => Tier::Likely,
+        }
+    }
+}
+
+/// The result does not depend on the order of the witnesses.
+pub(super) fn group(mut witnesses: Vec<Witness>) -> Vec<Cluster> {
+    witnesses.sort();
+    let wordings: Vec<Wording> = witnesses.iter().map(|witness| Wording::of(&witness.claim)).collect();
+    let all = &witnesses;
+    let neighbours = (0..all.len()).flat_map(|a| {
+        // A claim about the whole file sorts first, and may meet any other in it.
+        let in_reach = move |b: &usize| all[*b].claim.path == all[a].claim.path && (all[a].claim.line == 0 || is_near(&all[a].claim, &all[*b].claim));
+        (a + 1..all.len()).take_while(in_reach).map(move |b| (a, b))
+    });
+    let likeness = |a: usize, b: usize| likeness(&all[a], &all[b], || wordings[a].likeness(&wordings[b]));
+    let groups = linkage::groups(all.len(), neighbours, likeness, SAME_DEFECT);
+    let cluster = |members: Vec<usize>| Cluster { witnesses: members.into_iter().map(|index| all[index].clone()).collect(), testimony: Vec::new() };
+    groups.into_iter().map(cluster).collect()
+}
+
+fn is_near(a: &Claim, b: &Claim) -> bool {
+    let reach = |claim: &Claim| claim.end_line.clamp(claim.line, claim.line.saturating_add(MAX_REACH)).saturating_add(MAX_LINES_APART);
+    b.line <= reach(a) && a.line <= reach(b)
+}
+
+/// What being on one line, and of one category, adds to the likeness of two wordings.
+pub(super) fn affinity(same_line: bool, same_category: bool) -> f64 {
+    match (same_line, same_category) {
+        (true, true) => 0.22,
+        (true, false) | (false, true) => 0.06,
+        (false, false) => -0.05,
+    }
+}
+
+fn likeness(a: &Witness, b: &Witness, wording: impl FnOnce() -> f64) -> f64 {
+    const NEVER: f64 = -10.0;
+    let is_lost = |witness: &Witness| matches!(witness.anchor, Anchor::Nowhere(_));
+    let (x, y) = (&a.claim, &b.claim);
+    let same_line = (x.line, x.side) == (y.line, y.side);
+    if is_lost(a) || is_lost(b) || x.path != y.path {
+        NEVER
+    } else if a.origin == b.origin {
+        // One source that speaks twice nearly always means two things.
+        if same_line && wording() >= 0.75 { 1.0 } else { NEVER }
+    } else if x.line == 0 || y.line == 0 || is_near(x, y) {
+        wording() + affinity(same_line && x.line > 0, x.category == y.category)
+    } else {
+        0.0
+    }
+}

@@ -1,0 +1,73 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::testing::{claim, seeded};
+
+pub(in crate::review) fn witness(engine: &str, line: u32, title: &str) -> Witness {
+    Witness {
+        claim: Claim { quote: "return sum(values) / len(values)".into(), ..claim("a.py", line, title) },
+        origin: Origin::Engine { name: engine.into(), family: engine[..1].into() },
+        anchor: Anchor::Quoted,
+        stated_at: None,
+        is_carried: false,
+    }
+}
+
+fn sizes(witnesses: Vec<Witness>) -> Vec<usize> {
+    group(witnesses).iter().map(|cluster| cluster.witnesses.len()).collect()
+}
+
+fn electorate(families: &[&str]) -> Electorate {
+    Electorate { all: families.iter().map(|family| family.to_string()).collect(), ..Electorate::default() }
+}
+
+#[test]
+fn three_wordings_of_one_bug_are_one_finding() {
+    let mean = ["Division by zero for an empty list", "ZeroDivisionError when values is empty", "Unguarded denominator"];
+    let query = ["SQL injection through the user name", "Query is built by string interpolation", "Unsanitized input reaches the SQL query"];
+    for [a, b, c] in [mean, query] {
+        assert_eq!(sizes(vec![witness("a", 10, a), witness("b", 10, b), witness("c", 10, c)]), [3], "{a}");
+    }
+    assert_eq!(sizes(vec![witness("a", 10, mean[0]), witness("b", 12, mean[1])]), [2]);
+}
+
+#[test]
+fn two_bugs_side_by_side_are_two_findings() {
+    let (division, rounding) = ("Division by zero for an empty list", "Float rounding loses cents in the sum of values");
+    assert_eq!(sizes(vec![witness("a", 10, division), witness("b", 11, rounding)]), [1, 1]);
+    assert_eq!(sizes(vec![witness("a", 10, division), witness("b", 10, rounding)]), [1, 1]);
+    assert_eq!(sizes(vec![witness("a", 10, division), witness("b", 14, division)]), [1, 1]);
+}
+
+#[test]
+fn one_mistake_made_on_two_lines_is_two_findings() {
+    let both = |engine| [witness(engine, 10, "Division by zero"), witness(engine, 11, "Division by zero")];
+    assert_eq!(sizes([both("a"), both("b")].concat()), [2, 2]);
+}
+
+#[test]
+fn votes_count_the_families_that_reviewed_the_file() {
+    let tier = |engines: &[&str], voters: &[&str]| group(engines.iter().map(|it| witness(it, 1, "Leak")).collect())[0].tier(&electorate(voters));
+    assert_eq!(tier(&["a1", "a2"], &["a", "b"]), Tier::Candidate);
+    assert_eq!(tier(&["a", "b"], &["a", "b", "c"]), Tier::Likely);
+    assert_eq!(tier(&["a", "b"], &["a", "b"]), Tier::Confirmed);
+    assert_eq!(tier(&["a", "c"], &["a", "b"]), Tier::Candidate);
+    assert_eq!(tier(&["a"], &["a"]), Tier::Candidate);
+}
+
+fn any_witness() -> impl Strategy<Value = Witness> {
+    let words = prop::sample::subsequence(vec!["zero", "division", "empty", "null", "leak", "lock", "query"], 1..4);
+    (prop::sample::select(vec!["a", "b", "c"]), 0u32..12, words).prop_map(|(engine, line, words)| witness(engine, line, &words.join(" ")))
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn order_does_not_matter_and_nothing_is_lost(
+        (given, shuffled) in prop::collection::vec(any_witness(), 0..14).prop_flat_map(|all| (Just(all.clone()), Just(all).prop_shuffle()))
+    ) {
+        prop_assert_eq!(sizes(given.clone()).iter().sum::<usize>(), given.len());
+        prop_assert_eq!(group(given), group(shuffled));
+    }
+}

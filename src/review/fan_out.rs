@@ -1,0 +1,157 @@
+//! FAN-OUT: asks every engine at once, about the files that it has not already reviewed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::future::join_all;
+use serde::{Deserialize, Serialize};
+
+use super::briefing::Briefing;
+use super::ground::anchor;
+use super::memo::Memos;
+use super::session::Session;
+use crate::config::EngineSpec;
+use crate::model::{Claim, EngineStatus, FileChange, IntentObjection, MalformedFinding, Result, ReviewAnswer, Rubric};
+
+/// What one engine made of the change.
+pub(super) struct Opinion {
+    pub(super) engine: EngineSpec,
+    /// See [`Briefing::engine_key`].
+    pub(super) key: String,
+    pub(super) claims: Vec<Claim>,
+    /// Files of which it read every changed line, now or earlier.
+    pub(super) reviewed: BTreeSet<String>,
+    /// How many of those it was not sent again.
+    pub(super) reused: usize,
+    /// `None` unless it gave a usable review.
+    pub(super) judgement: Option<Judgement>,
+    pub(super) failure: Option<String>,
+}
+
+/// What an engine said of the change as a whole.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Judgement {
+    /// The lowest that any part got.
+    pub(super) scores: BTreeMap<String, f64>,
+    pub(super) intent_judged: bool,
+    pub(super) intent_objection: Option<IntentObjection>,
+    pub(super) malformed: Vec<MalformedFinding>,
+    /// Claims about files that the call did not show.
+    elsewhere: Vec<Claim>,
+}
+
+impl Opinion {
+    pub(super) fn status(&self) -> EngineStatus {
+        match (&self.judgement, &self.failure) {
+            (None, _) => EngineStatus::Failed,
+            (Some(_), Some(_)) => EngineStatus::Partial,
+            (Some(_), None) => EngineStatus::Ok,
+        }
+    }
+
+    /// The weighted mean over the criteria that it scored.
+    pub(super) fn score(&self, rubric: &Rubric) -> Option<f64> {
+        let scores = &self.judgement.as_ref()?.scores;
+        let scored = rubric.criteria.iter().filter_map(|criterion| Some((criterion.weight, scores.get(&criterion.id)?)));
+        let (weights, total) = scored.fold((0.0, 0.0), |(weights, total), (weight, score)| (weights + weight, total + weight * score));
+        (weights > 0.0).then(|| (total / weights * 1000.0).round() / 1000.0)
+    }
+}
+
+/// What earlier runs already answered for one engine, and what is left to ask.
+pub(super) struct Recalled<'a> {
+    pub(super) claims: Vec<Claim>,
+    pub(super) stale: Vec<&'a FileChange>,
+    judgement: Option<Judgement>,
+}
+
+pub(super) fn recall<'a>(briefing: &Briefing<'a>, memos: &Memos, engine_key: &str) -> Result<Recalled<'a>> {
+    let mut files = briefing.scope.readable();
+    let judgement: Option<Judgement> = memos.get(&briefing.change_key(engine_key))?;
+    let mut recalled = Recalled { claims: Vec::new(), stale: Vec::new(), judgement: None };
+    files.sort_by_cached_key(|file| file.size());
+    while let Some(file) = files.pop() {
+        // Scores must be given afresh when a file has left the change, and that takes one call.
+        let is_needed_for_scores = files.is_empty() && recalled.stale.is_empty() && judgement.is_none();
+        match memos.get::<Vec<Claim>>(&briefing.file_key(engine_key, &file.path))? {
+            Some(claims) if !is_needed_for_scores => recalled.claims.extend(claims),
+            _ => recalled.stale.push(file),
+        }
+    }
+    recalled.stale.sort_by(|a, b| a.path.cmp(&b.path));
+    recalled.judgement = judgement.filter(|_| recalled.stale.is_empty());
+    Ok(recalled)
+}
+
+/// A reserve stands in if nobody else gave a usable review.
+pub(super) async fn gather(session: &Session<'_>) -> Result<Vec<Opinion>> {
+    let panel = &session.briefing.scope.panel;
+    let asked = join_all(panel.reviewers.iter().map(|engine| ask(session, engine))).await;
+    let mut opinions = asked.into_iter().collect::<Result<Vec<_>>>()?;
+    for reserve in &panel.reserves {
+        if opinions.iter().all(|opinion| opinion.judgement.is_none()) {
+            opinions.push(ask(session, reserve).await?);
+        }
+    }
+    Ok(opinions)
+}
+
+async fn ask(session: &Session<'_>, engine: &EngineSpec) -> Result<Opinion> {
+    let Session { briefing, memos, caller, workspace } = session;
+    let key = briefing.engine_key(engine);
+    let Recalled { mut claims, stale, mut judgement } = recall(briefing, memos, &key)?;
+    let parts = briefing.parts(engine, &stale);
+    let calls = parts.iter().map(|part| caller.review(engine, briefing.prompt(engine, part, &claims), part.paths(), briefing.criteria(), workspace.clone()));
+    let answers = join_all(calls).await;
+
+    let mut fresh: BTreeMap<String, Vec<Claim>> = BTreeMap::new();
+    let mut unread = BTreeSet::new();
+    let mut failure = None;
+    for (part, answer) in parts.iter().zip(answers) {
+        let paths = part.paths();
+        let answer = match answer {
+            Ok(answer) => answer,
+            Err(cause) => {
+                unread.extend(paths);
+                failure.get_or_insert(cause.message);
+                continue;
+            }
+        };
+        // A rename or a new mode has no lines to read, and models do not list such files.
+        let skipped = part.pieces.iter().filter(|piece| !piece.hunks.is_empty() && !answer.reviewed.contains(&piece.file.path));
+        unread.extend(skipped.map(|piece| piece.file.path.clone()));
+        let judgement = judgement.get_or_insert_default();
+        for claim in judgement.absorb(answer) {
+            match anchor::repair_path(&briefing.scope.code, &claim.path).filter(|path| paths.contains(path)) {
+                Some(path) => fresh.entry(path.clone()).or_default().push(Claim { path, ..claim }),
+                None => judgement.elsewhere.push(claim),
+            }
+        }
+    }
+
+    for file in stale.iter().filter(|file| !unread.contains(&file.path)) {
+        memos.put(briefing.file_key(&key, &file.path), fresh.get(&file.path).map_or(&[][..], Vec::as_slice));
+    }
+    if let Some(judgement) = judgement.as_ref().filter(|_| unread.is_empty() && !stale.is_empty()) {
+        memos.put(briefing.change_key(&key), judgement);
+    }
+    claims.extend(fresh.into_values().flatten().chain(judgement.iter().flat_map(|it| it.elsewhere.clone())));
+    let readable = briefing.scope.readable();
+    let reviewed = readable.iter().filter(|file| judgement.is_some() && !unread.contains(&file.path));
+    let reviewed = reviewed.map(|file| file.path.clone()).collect();
+    Ok(Opinion { engine: engine.clone(), key, claims, reviewed, reused: readable.len() - stale.len(), judgement, failure })
+}
+
+impl Judgement {
+    /// Takes in one part's answer, and returns its claims.
+    fn absorb(&mut self, answer: ReviewAnswer) -> Vec<Claim> {
+        for (criterion, score) in answer.scores {
+            self.scores.entry(criterion).and_modify(|lowest| *lowest = lowest.min(score)).or_insert(score);
+        }
+        // An objection with no reason shows nothing, but is no pass either.
+        let objection = answer.intent_objection.clone().filter(|objection| !objection.reason.trim().is_empty());
+        self.intent_judged |= answer.intent_judged && objection == answer.intent_objection;
+        self.intent_objection = self.intent_objection.take().or(objection);
+        self.malformed.extend(answer.malformed);
+        answer.claims
+    }
+}

@@ -1,0 +1,43 @@
+//! FILTER: the reasons for not reporting a finding that may well be true.
+
+use super::cluster::Cluster;
+use crate::config::Recipe;
+use crate::model::{Claim, Severity, StyleBiasCheck};
+
+const UNFAMILIAR: &[&str] = &[
+    "unfamiliar", "not familiar", "never seen", "not seen this", "n't seen this", "would prefer", "i prefer", "personal preference",
+    "not how i", "not what i",
+];
+/// These also appear in sound findings, so they count only against minor ones.
+const UNUSUAL: &[&str] = &["unconventional", "unusual", "uncommon", "non-standard", "nonstandard", "not idiomatic", "unidiomatic", "non-idiomatic"];
+/// The starts of words that name a consequence or a rule.
+const SUBSTANCE: &[&str] = &[
+    "crash", "panic", "fail", "break", "leak", "inject", "attack", "exploit", "bypass", "corrupt", "los", "wrong", "incorrect", "race",
+    "overflow", "raise", "throw", "exception", "error", "deadlock", "hang", "slow", "expos", "guideline", "violat", "vulnerab",
+];
+
+/// Fails a finding whose only reason is that the code is not what the model is used to.
+pub(super) fn style_bias(cluster: &Cluster) -> StyleBiasCheck {
+    let is_biased = |claim: &Claim| {
+        let text = format!("{} {}", claim.title, claim.rationale).to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        let has_substance = text.split(|c: char| !c.is_alphabetic()).any(|word| SUBSTANCE.iter().any(|start| word.starts_with(start)));
+        !has_substance && (says(UNFAMILIAR) || (says(UNUSUAL) && !claim.severity.is_serious()))
+    };
+    let all_biased = cluster.witnesses.iter().all(|witness| witness.origin.family().is_some() && is_biased(&witness.claim));
+    if all_biased { StyleBiasCheck::Fail } else { StyleBiasCheck::Pass }
+}
+
+/// Why a finding is rejected whether or not it is true.
+pub(super) fn objection(cluster: &Cluster, claim: &Claim, recipe: &Recipe, fail_on: Severity) -> Option<String> {
+    if style_bias(cluster) == StyleBiasCheck::Fail {
+        return Some("its only reason is that the code is unfamiliar".to_owned());
+    }
+    // Calling a serious finding "style" is a dismissal without evidence.
+    let as_style = cluster.testimony.iter().find(|testimony| testimony.style_only && !claim.severity.is_serious());
+    let by_examiner = as_style.and_then(|testimony| {
+        let reason = recipe.excludes(crate::model::Category::Style, claim.severity, fail_on)?;
+        Some(format!("{reason}, in {}'s view", testimony.examiner))
+    });
+    recipe.excludes(claim.category, claim.severity, fail_on).or(by_examiner)
+}

@@ -1,0 +1,44 @@
+//! The review pipeline. Every front end goes through [`Scope::new`] and [`run`].
+//!
+//! ```text
+//! SCOPE → RUBRIC → FAN-OUT → NORMALIZE → CLUSTER → GROUND → ARBITRATE → FILTER → VERDICT
+//! ```
+
+mod arbitrate;
+mod assemble;
+mod briefing;
+mod cluster;
+mod code;
+mod context;
+mod deliberate;
+mod fan_out;
+mod filter;
+mod ground;
+mod history;
+mod identity;
+mod inspect;
+mod memo;
+mod normalize;
+mod panel;
+mod pipeline;
+mod plan;
+mod prompt;
+mod recording;
+mod rubric;
+mod scope;
+mod session;
+mod verdict;
+mod warnings;
+
+pub(crate) use panel::default_panel;
+pub(crate) use pipeline::{Services, run};
+pub(crate) use plan::plan;
+pub(crate) use recording::Recording;
+pub(crate) use scope::{Answers, Options, RubricChoice, Scope};
+
+use crate::model::{Error, Result};
+
+/// Runs git, the store or a parser without holding up the engines' calls.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|cause| Error::failure(format!("a step of the review stopped: {cause}")))?
+}

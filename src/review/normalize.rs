@@ -1,0 +1,96 @@
+//! NORMALIZE: turns what engines and checks said into witnesses of one shape, placed in the code.
+
+use super::code::Code;
+use super::fan_out::Opinion;
+use super::ground::anchor::{self, Anchor};
+use crate::checks::mask;
+use crate::model::{Category, Certainty, CheckOutcome, Claim, MalformedFinding, Severity, Side, text};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Origin {
+    Engine { name: String, family: String },
+    Check { name: &'static str, certainty: Certainty },
+}
+
+impl Origin {
+    pub(super) fn of(opinion: &Opinion) -> Self {
+        Self::Engine { name: opinion.engine.name.clone(), family: opinion.engine.family.clone() }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Engine { name, .. } => name,
+            Self::Check { name, .. } => name,
+        }
+    }
+
+    pub(super) fn family(&self) -> Option<&str> {
+        match self {
+            Self::Engine { family, .. } => Some(family),
+            Self::Check { .. } => None,
+        }
+    }
+}
+
+/// One claim, who made it, and how well it fits the code.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Witness {
+    pub(super) claim: Claim,
+    pub(super) origin: Origin,
+    pub(super) anchor: Anchor,
+    /// Where the engine said it was, if it has been moved.
+    pub(super) stated_at: Option<String>,
+    /// Made in an earlier review of the same code, and not repeated in this one.
+    pub(super) is_carried: bool,
+}
+
+impl Witness {
+    pub(super) fn from_engine(code: &Code, origin: Origin, stated: &Claim) -> Self {
+        let clean = |text: &str| mask(text.trim()).into_owned();
+        let claim = Claim {
+            title: text::one_line(&clean(&stated.title)),
+            rationale: clean(&stated.rationale),
+            quote: mask(stated.quote.trim_end()).into_owned(),
+            fix: clean(&stated.fix),
+            ..stated.clone()
+        };
+        let (claim, anchor) = anchor::place(code, claim);
+        let stated_at = ((&claim.path, claim.line) != (&stated.path, stated.line)).then(|| format!("{}:{}", stated.path, stated.line));
+        Self { claim, origin, anchor, stated_at, is_carried: false }
+    }
+
+    fn unreadable(origin: Origin, finding: &MalformedFinding) -> Self {
+        let claim = Claim {
+            path: String::new(),
+            line: 0,
+            end_line: 0,
+            side: Side::New,
+            severity: Severity::Info,
+            category: Category::Correctness,
+            title: "A finding that could not be read".to_owned(),
+            rationale: mask(&finding.raw).into_owned(),
+            quote: String::new(),
+            fix: String::new(),
+        };
+        Self { claim, origin, anchor: Anchor::Nowhere(finding.problem.clone()), stated_at: None, is_carried: false }
+    }
+}
+
+pub(super) fn witnesses(code: &Code, opinions: &[Opinion], checks: &[CheckOutcome]) -> Vec<Witness> {
+    let mut witnesses = Vec::new();
+    for opinion in opinions {
+        witnesses.extend(opinion.claims.iter().map(|claim| Witness::from_engine(code, Origin::of(opinion), claim)));
+        let malformed = opinion.judgement.iter().flat_map(|judgement| &judgement.malformed);
+        witnesses.extend(malformed.map(|finding| Witness::unreadable(Origin::of(opinion), finding)));
+    }
+    for check in checks {
+        witnesses.extend(check.findings.iter().map(|finding| Witness {
+            claim: finding.claim.clone(),
+            origin: Origin::Check { name: check.name, certainty: finding.certainty },
+            anchor: Anchor::Quoted,
+            stated_at: None,
+            is_carried: false,
+        }));
+    }
+    witnesses
+}

@@ -1,0 +1,136 @@
+//! Runs the stages in order.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
+
+use super::assemble::Results;
+use super::briefing::Briefing;
+use super::context::Context;
+use super::history::Continuity;
+use super::inspect::inspect;
+use super::memo::Memos;
+use super::recording::Recording;
+use super::scope::{Answers, Scope};
+use super::session::{RunLedger, Session};
+use super::{blocking, cluster, deliberate, fan_out, normalize, rubric};
+use crate::change::snapshot::Export;
+use crate::engine::{Caller, CallerOptions, Pool, Workspace};
+use crate::model::{Error, Event, Events, Report, Result, RubricSource, Stage, Verdict};
+use crate::report;
+use crate::store::Store;
+
+/// What outlives a single review.
+pub(crate) struct Services {
+    pub(crate) store: Arc<Store>,
+    pub(crate) pool: Pool,
+    pub(crate) cancel: CancellationToken,
+    pub(crate) events: Events,
+}
+
+pub(crate) struct Finished {
+    pub(crate) report: Report,
+    /// If one was asked for.
+    pub(crate) recording: Option<Recording>,
+}
+
+/// Reviews the change and stores the run.
+pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
+    let (scope, started_at) = (Arc::new(scope), Timestamp::now());
+    let run = format!("{}-{:06x}", started_at.strftime("%Y%m%d-%H%M%S"), fastrand::u32(..1 << 24));
+    tracing::info!(run, change = scope.change().description, "review started");
+    (services.events)(Event::Scoped(describe(&scope)));
+    let enter = |stage| {
+        (services.events)(Event::Stage(stage));
+        if services.cancel.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) }
+    };
+    let store = &*services.store;
+    let caller = caller(&scope, services, &run);
+    let earlier = store.history(&scope.change().repository, &scope.lineage())?.unwrap_or_default();
+    let inspection = tokio::spawn(inspect(scope.clone(), services.cancel.clone()));
+
+    enter(Stage::Rubric)?;
+    let ((chosen, rubric_warning), materials) = tokio::join!(rubric::choose(&scope, &earlier, &caller, &run), gather_materials(&scope));
+    let (context, export) = materials?;
+    enter(Stage::FanOut)?;
+    let rubric_yaml = serde_yaml::to_string(&chosen.rubric).map_err(|cause| Error::failure(format!("the rubric cannot be saved: {cause}")))?;
+    let rubric_path = store.save_beside(&run, &format!("rubric-{run}.yaml"), &rubric_yaml)?.display().to_string();
+    let dir = export.as_ref().map(|export| export.path().to_owned());
+    let session = Session {
+        briefing: Briefing::new(&scope, &chosen.rubric, &context),
+        memos: Memos::new(&scope, Some(store)),
+        caller: &caller,
+        workspace: scope.snapshot.clone().map(|tree| Workspace { digest: tree.digest(), dir, tree }),
+    };
+    let opinions = if scope.asks_engines() { fan_out::gather(&session).await? } else { Vec::new() };
+    let inspection = inspection.await.map_err(|cause| Error::failure(format!("the checks stopped: {cause}")))??;
+
+    enter(Stage::Normalize)?;
+    let continuity = Continuity { briefing: &session.briefing, earlier: &earlier, opinions: &opinions };
+    let mut witnesses = normalize::witnesses(&scope.code, &opinions, &inspection.outcomes);
+    continuity.carry_over(&mut witnesses);
+    enter(Stage::Cluster)?;
+    let electorate = deliberate::electorate(&scope, &opinions);
+    let mut clusters = cluster::group(witnesses);
+    enter(Stage::Ground)?;
+    let objections = deliberate::cross_examine(&session, &opinions, &electorate, &mut clusters).await?;
+    enter(Stage::Arbitrate)?;
+    let mut judged: Vec<_> = clusters.into_iter().map(|cluster| deliberate::judge(&scope, &electorate, cluster)).collect();
+    enter(Stage::Filter)?;
+    let (fixed, mut history) = continuity.settle(&mut judged, &inspection.outcomes, &run);
+    if chosen.source == RubricSource::MetaJudge {
+        history.rubrics.insert(scope.recipe.name.clone(), chosen.rubric.clone());
+    }
+
+    enter(Stage::Verdict)?;
+    caller.ledger_error().map_or(Ok(()), Err)?;
+    let results = Results {
+        scope: &scope, run: &run, started_at, rubric: &chosen, rubric_path, rubric_warning, caller: &caller,
+        opinions: &opinions, electorate: &electorate, inspection, objections, judged, fixed,
+    };
+    let finished = results.into_run();
+    if finished.report.verdict == Verdict::Refused {
+        store.save_beside(&run, "REFUSAL.md", &report::markdown(&finished.report))?;
+    }
+    let (shared, memos) = (services.store.clone(), session.memos.take());
+    let report = blocking(move || shared.save_run(&finished, &history, &memos).map(|()| finished.report)).await?;
+    tracing::info!(run, verdict = %report.verdict, "review finished");
+    let is_recorded = matches!(scope.options.answers, Answers::Engines { record: true, .. });
+    let recording = is_recorded.then(|| Recording::new(&scope.unmasked.change, &scope.panel, chosen.clone(), caller.tape()));
+    Ok(Finished { report, recording })
+}
+
+fn describe(scope: &Scope) -> String {
+    let names: Vec<&str> = scope.panel.reviewers.iter().filter(|_| scope.asks_engines()).map(|engine| engine.name.as_str()).collect();
+    let with = if names.is_empty() { "the checks alone".to_owned() } else { names.join(", ") };
+    format!("{} with {with}", scope.change().description)
+}
+
+fn caller(scope: &Scope, services: &Services, run: &str) -> Caller {
+    let options = CallerOptions {
+        budget: scope.config.budget,
+        ledger: Arc::new(RunLedger { store: services.store.clone(), run: run.to_owned() }),
+        use_cache: matches!(scope.options.answers, Answers::Engines { use_cache: true, .. }),
+        replay: match &scope.options.answers {
+            Answers::Replay(recording) => Some(Arc::new(recording.answers.clone())),
+            _ => None,
+        },
+        cancel: services.cancel.clone(),
+        events: services.events.clone(),
+    };
+    Caller::new(services.pool.clone(), options)
+}
+
+/// The context for prompts, and the snapshot if an engine reads it from disk.
+async fn gather_materials(scope: &Arc<Scope>) -> Result<(Context, Option<Export>)> {
+    let scope = scope.clone();
+    blocking(move || {
+        if !scope.asks_engines() {
+            return Ok((Context::default(), None));
+        }
+        let on_disk = scope.snapshot.as_ref().filter(|_| scope.panel.reviewers.iter().chain(&scope.panel.reserves).any(|engine| engine.reads_snapshot()));
+        Ok((Context::gather(&scope.code, &scope.readable(), scope.depth)?, on_disk.map(|snapshot| snapshot.export()).transpose()?))
+    })
+    .await
+}

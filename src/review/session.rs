@@ -1,0 +1,46 @@
+//! What the stages that call engines share.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::briefing::Briefing;
+use super::memo::Memos;
+use crate::engine::{Caller, Ledger, Workspace};
+use crate::model::{Call, Result};
+use crate::store::Store;
+
+pub(super) struct Session<'a> {
+    pub(super) briefing: Briefing<'a>,
+    pub(super) memos: Memos<'a>,
+    pub(super) caller: &'a Caller,
+    pub(super) workspace: Option<Workspace>,
+}
+
+/// The store, as one run's engine calls see it.
+pub(super) struct RunLedger {
+    pub(super) store: Arc<Store>,
+    pub(super) run: String,
+}
+
+impl Ledger for RunLedger {
+    fn answer(&self, key: &str) -> Result<Option<Call>> {
+        self.store.answer(key)
+    }
+
+    fn record(&self, call: &Call, key: Option<&str>) -> Result<()> {
+        self.store.record_call(&self.run, call, key)
+    }
+
+    fn spent_today(&self) -> Result<f64> {
+        self.store.spent_today()
+    }
+
+    fn paused_until(&self, engine: &str) -> Result<Option<Timestamp>> {
+        self.store.paused_until(engine)
+    }
+
+    fn pause(&self, engine: &str, until: Timestamp) -> Result<()> {
+        self.store.pause(engine, until)
+    }
+}

@@ -1,0 +1,53 @@
+//! What a reader should know about a review that does not change its verdict.
+
+use super::assemble::Results;
+use super::scope::Answers;
+use crate::model::{Disposition, IntentSource, Reason, Snr, text};
+
+pub(super) fn gather(results: &Results, snr: &Snr) -> Vec<Reason> {
+    let scope = results.scope;
+    let mut warnings = Vec::new();
+    let mut warn = |code: &str, message: String| warnings.push(Reason::new(code, message));
+
+    if scope.is_simulated() {
+        let how = if matches!(scope.options.answers, Answers::Replay(_)) { "replayed from a recording" } else { "scripted" };
+        warn("simulated", format!("engine answers were {how}, so this run never satisfies a gate"));
+    }
+    for opinion in results.opinions {
+        if let Some(failure) = &opinion.failure {
+            warn("engine_failed", failure.clone());
+        }
+    }
+    let (lines, limits) = (scope.size.lines, scope.config.policy.size);
+    if lines > limits.warn_over && scope.refusal.is_none() {
+        let parts = if lines > limits.split_over && scope.asks_engines() { ", and it was reviewed in parts" } else { "" };
+        warn("large_change", format!("{lines} lines is more than the {} that are reviewed well at once{parts}", limits.warn_over));
+    }
+    if scope.unmasked.trees.is_none() && scope.unmasked.repository.is_some() {
+        warn("hunks_only", "the patch does not apply to this repository, so it was reviewed on its hunks alone".to_owned());
+    }
+    if !results.inspection.read_as_text.is_empty() {
+        warn("read_as_text", format!("checked as text, without syntax: {}", text::sample(&results.inspection.read_as_text)));
+    }
+    if let Some(reused) = results.opinions.iter().map(|opinion| opinion.reused).min().filter(|reused| *reused > 0) {
+        warn("reused", format!("{} unchanged since an earlier review, and not sent again; --no-cache asks afresh", text::count(reused, "file")));
+    }
+    let examined = results.judged.iter().filter(|judged| judged.disposition != Disposition::Rejected);
+    let by_kin = examined.filter(|judged| judged.cluster.testimony.first().is_some_and(|testimony| testimony.is_kin)).count();
+    if by_kin > 0 {
+        let findings = text::count(by_kin, "finding");
+        warn("same_family_examiner", format!("{findings} examined in a fresh context by a family that raised it, as no other was available"));
+    }
+    if scope.intent.as_ref().is_some_and(|intent| intent.source == IntentSource::CommitMessages) {
+        results.standing_objections().for_each(|why| warn("intent_failed", format!("the change does not match its commit messages; {why}")));
+    }
+    for objection in &results.objections {
+        if let Some(refutation) = &objection.refutation {
+            warn("intent_objection_refuted", format!("{} doubted the intent ({}), but {refutation}", objection.engine, objection.reason));
+        }
+    }
+    if snr.low {
+        warn("low_snr", format!("only {} of the engines' {} were worth reporting", snr.kept, text::count(snr.raw, "finding")));
+    }
+    warnings.into_iter().chain(scope.warnings.iter().cloned()).chain(results.rubric_warning.clone()).collect()
+}

@@ -1,0 +1,74 @@
+//! What one review leaves for the next review of the same work.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use redb::{TableDefinition, WriteTransaction};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Fault, Store, decode, encode, table};
+use crate::model::{Claim, Disposition, Finding, Result, Rubric};
+
+/// By repository and lineage.
+const HISTORIES: TableDefinition<(&str, &str), &[u8]> = TableDefinition::new("histories");
+/// Pieces of answers, by the digest of everything that they depend on.
+const MEMOS: TableDefinition<&str, &[u8]> = TableDefinition::new("memos");
+
+/// The state of one line of work, such as a branch, after its latest review.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct History {
+    pub(crate) lineage: String,
+    pub(crate) description: String,
+    /// The digest of the change that engines last reviewed.
+    pub(crate) change: String,
+    pub(crate) simulated: bool,
+    /// The meta-judge's rubric for each recipe.
+    pub(crate) rubrics: BTreeMap<String, Rubric>,
+    pub(crate) open: Vec<OpenFinding>,
+    /// Kept so that they keep their ids.
+    pub(crate) rejected: Vec<Finding>,
+    /// Digests of the places that the whole panel has reviewed.
+    pub(crate) reviewed_sites: BTreeSet<String>,
+}
+
+/// A reported or held finding that is not known to be fixed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct OpenFinding {
+    pub(crate) finding: Finding,
+    pub(crate) disposition: Disposition,
+    /// The last run that had it.
+    pub(crate) run: String,
+    /// The digest of the code that it is about.
+    pub(crate) site: String,
+    /// Each engine's claim, with the digest of how that engine was asked.
+    pub(crate) claims: Vec<(String, Claim)>,
+}
+
+pub(super) fn save(writer: &WriteTransaction, repository: &str, history: &History, memos: &[(String, serde_json::Value)]) -> Result<(), Fault> {
+    writer.open_table(HISTORIES)?.insert((repository, history.lineage.as_str()), encode(history)?.as_slice())?;
+    let mut table = writer.open_table(MEMOS)?;
+    for (key, value) in memos {
+        table.insert(key.as_str(), encode(value)?.as_slice())?;
+    }
+    Ok(())
+}
+
+impl Store {
+    pub(crate) fn history(&self, repository: &str, lineage: &str) -> Result<Option<History>> {
+        self.read(|reader| {
+            let Some(histories) = table(reader, HISTORIES)? else { return Ok(None) };
+            histories.get((repository, lineage))?.map(|history| decode(history.value())).transpose()
+        })
+    }
+
+    pub(crate) fn histories(&self, repository: &str) -> Result<Vec<History>> {
+        self.read(|reader| {
+            let Some(histories) = table(reader, HISTORIES)? else { return Ok(Vec::new()) };
+            histories.range((repository, "")..=(repository, "\u{10ffff}"))?.map(|entry| decode(entry?.1.value())).collect()
+        })
+    }
+
+    pub(crate) fn memo<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.get(MEMOS, key)
+    }
+}
