@@ -2,4 +2,5 @@
 //! findings that survive verification, and gives a verdict that a ship gate can trust.
 
 mod config;
+mod engine;
 mod model;

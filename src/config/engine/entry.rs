@@ -1,0 +1,144 @@
+//! One engine as it is written, in a preset or in the user's file.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer};
+use url::Url;
+
+use crate::model::{named_enum, text};
+
+named_enum! {
+    Kind {
+        Claude = "claude",
+        Codex = "codex",
+        Gemini = "gemini",
+        Agy = "agy",
+        Anthropic = "anthropic",
+        OpenAi = "openai",
+        GeminiApi = "gemini-api",
+        Command = "command",
+        Scripted = "scripted",
+    }
+}
+
+named_enum! {
+    /// What a vendor CLI signs in with.
+    Auth { Login = "login", Key = "key" }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct EngineEntry {
+    pub(super) kind: Option<Kind>,
+    pub(super) family: Option<String>,
+    pub(super) model: Option<String>,
+    pub(super) models: Option<Vec<String>>,
+    pub(super) auth: Option<Auth>,
+    pub(super) base_url: Option<BaseUrl>,
+    pub(super) api_key_env: Option<VariableName>,
+    pub(super) command: Option<Vec<String>>,
+    pub(super) pass_env: Option<Vec<VariableName>>,
+    pub(super) script: Option<PathBuf>,
+    pub(super) tools: Option<bool>,
+    pub(super) timeout: Option<Wait>,
+    pub(super) limits: Limits,
+    pub(super) context_tokens: Option<NonZeroU32>,
+    pub(super) max_output_tokens: Option<NonZeroU32>,
+    pub(super) usd_per_million_tokens: Option<Prices>,
+}
+
+impl EngineEntry {
+    /// This entry, with what it leaves out taken from `preset`.
+    pub(super) fn over(self, preset: Self) -> Self {
+        Self {
+            kind: self.kind.or(preset.kind),
+            family: self.family.or(preset.family),
+            model: self.model.or(preset.model),
+            models: self.models.or(preset.models),
+            auth: self.auth.or(preset.auth),
+            base_url: self.base_url.or(preset.base_url),
+            api_key_env: self.api_key_env.or(preset.api_key_env),
+            command: self.command.or(preset.command),
+            pass_env: self.pass_env.or(preset.pass_env),
+            script: self.script.or(preset.script),
+            tools: self.tools.or(preset.tools),
+            timeout: self.timeout.or(preset.timeout),
+            limits: Limits {
+                concurrency: self.limits.concurrency.or(preset.limits.concurrency),
+                requests_per_minute: self.limits.requests_per_minute.or(preset.limits.requests_per_minute),
+                tokens_per_minute: self.limits.tokens_per_minute.or(preset.limits.tokens_per_minute),
+            },
+            context_tokens: self.context_tokens.or(preset.context_tokens),
+            max_output_tokens: self.max_output_tokens.or(preset.max_output_tokens),
+            usd_per_million_tokens: self.usd_per_million_tokens.or(preset.usd_per_million_tokens),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Limits {
+    pub(crate) concurrency: Option<NonZeroU32>,
+    pub(crate) requests_per_minute: Option<NonZeroU32>,
+    pub(crate) tokens_per_minute: Option<NonZeroU32>,
+}
+
+/// Dollars for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Prices {
+    pub(crate) input: f64,
+    pub(crate) output: f64,
+}
+
+/// A length of time such as `90s` or `10m`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Wait(pub(crate) Duration);
+
+impl<'de> Deserialize<'de> for Wait {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        const LONGEST: Duration = Duration::from_hours(24 * 7);
+        text::deserialize_parsed(from, |text| match humantime::parse_duration(text) {
+            Ok(duration) if duration <= LONGEST => Ok(Self(duration)),
+            Ok(_) => Err(format!("`{text}` is longer than a week")),
+            Err(_) => Err(format!("`{text}` is not a length of time, such as 90s or 10m")),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct BaseUrl(pub(super) Url);
+
+impl<'de> Deserialize<'de> for BaseUrl {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        // The errors do not repeat the value, which may hold a password.
+        text::deserialize_parsed(from, |text| {
+            let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+            let url = url.ok_or("not a URL that starts with http:// or https://")?;
+            if !url.username().is_empty() || url.password().is_some() || url.query().or(url.fragment()).is_some() {
+                return Err("a base URL cannot hold a login, a query or a fragment; a key goes in `api_key_env`".into());
+            }
+            Ok(Self(url))
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct VariableName(pub(super) String);
+
+impl<'de> Deserialize<'de> for VariableName {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        // The errors do not repeat the value, which may be a pasted key.
+        text::deserialize_parsed(from, |name| {
+            if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                return Err("expected the name of an environment variable, such as MY_KEY, and not its value".into());
+            }
+            if matches!(name, "TRIBUNAL_HOME" | "TRIBUNAL_TOKEN") {
+                return Err(format!("{name} is never given to an engine"));
+            }
+            Ok(Self(name.to_owned()))
+        })
+    }
+}

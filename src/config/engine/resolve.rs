@@ -1,0 +1,238 @@
+//! Merges the user's entries with the presets, and checks the result.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::entry::{Auth, EngineEntry, Kind};
+use super::script::Script;
+use super::spec::{ApiSpec, Backend, CliSpec, DEFAULT_TIMEOUT, EngineSpec, Protocol, Vendor};
+use crate::config::yaml;
+
+const PRESETS: [(&str, &str); 8] = [
+    ("claude", include_str!("../../../engines/claude.yaml")),
+    ("codex", include_str!("../../../engines/codex.yaml")),
+    ("gemini", include_str!("../../../engines/gemini.yaml")),
+    ("agy", include_str!("../../../engines/agy.yaml")),
+    ("anthropic", include_str!("../../../engines/anthropic.yaml")),
+    ("openai", include_str!("../../../engines/openai.yaml")),
+    ("gemini-api", include_str!("../../../engines/gemini-api.yaml")),
+    ("ollama", include_str!("../../../engines/ollama.yaml")),
+];
+
+/// How a model's name starts, and its family.
+const FAMILIES: [(&str, &str); 10] = [
+    ("claude", "anthropic"),
+    ("gpt", "openai"),
+    ("gemini", "google"),
+    ("gemma", "google"),
+    ("qwen", "qwen"),
+    ("llama", "meta"),
+    ("deepseek", "deepseek"),
+    ("mistral", "mistral"),
+    ("codestral", "mistral"),
+    ("devstral", "mistral"),
+];
+
+#[derive(Debug)]
+pub(crate) struct EngineProblem {
+    /// Such as `engines.local.base_url`.
+    pub(crate) key: String,
+    pub(crate) cause: String,
+}
+
+/// The key of an entry that is at fault, and why.
+type Fault = (&'static str, String);
+
+/// Every preset and every entry of the user's. Relative paths start at `config_dir`.
+pub(crate) fn resolve_engines(
+    entries: BTreeMap<String, EngineEntry>,
+    config_dir: &Path,
+) -> Result<BTreeMap<String, EngineSpec>, EngineProblem> {
+    let config_dir = std::path::absolute(config_dir.join(".")).unwrap_or_else(|_| config_dir.to_owned());
+    let mut presets = BTreeMap::new();
+    for (name, source) in PRESETS {
+        let problem =
+            |error: crate::model::Error| EngineProblem { key: format!("engines.{name}"), cause: error.message };
+        presets.insert(name, yaml::parse::<EngineEntry>(name, source).map_err(problem)?);
+    }
+    let mut wanted: BTreeMap<_, _> = presets.keys().map(|name| ((*name).to_owned(), None)).collect();
+    wanted.extend(entries.into_iter().map(|(name, entry)| (name, Some(entry))));
+    wanted
+        .into_iter()
+        .map(|(name, entry)| match resolve(&name, entry, &presets, &config_dir) {
+            Ok(spec) => Ok((name, spec)),
+            Err(("", cause)) => Err(EngineProblem { key: format!("engines.{name}"), cause }),
+            Err((key, cause)) => Err(EngineProblem { key: format!("engines.{name}.{key}"), cause }),
+        })
+        .collect()
+}
+
+fn resolve(
+    name: &str,
+    entry: Option<EngineEntry>,
+    presets: &BTreeMap<&str, EngineEntry>,
+    config_dir: &Path,
+) -> Result<EngineSpec, Fault> {
+    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
+        return Err(("", "an engine's name is made of letters, digits, `-`, `_` and `.`".into()));
+    }
+    let user_defined = entry.is_some();
+    let mut entry = entry.unwrap_or_default();
+    entry.family = entry.family.or_else(|| family_of(entry.model.as_deref()?));
+    let preset = preset_for(name, &entry, presets).cloned().unwrap_or_default();
+    let entry = entry.over(preset);
+    let kind = entry.kind.ok_or_else(|| {
+        let names = PRESETS.map(|(name, _)| name).join(", ");
+        ("kind", format!("`{name}` needs a `kind`, since it is not one of the presets ({names})"))
+    })?;
+    check_keys_apply(kind, &entry)?;
+    check_values(&entry)?;
+    Ok(EngineSpec {
+        name: name.to_owned(),
+        backend: backend(kind, &entry, config_dir)?,
+        family: entry.family.as_deref().unwrap_or(name).trim().to_lowercase(),
+        models: entry.models.unwrap_or_else(|| entry.model.iter().cloned().collect()),
+        model: entry.model,
+        timeout: entry.timeout.map_or(DEFAULT_TIMEOUT, |wait| wait.0),
+        limits: entry.limits,
+        prices: entry.usd_per_million_tokens,
+        pass_env: entry.pass_env.into_iter().flatten().map(|variable| variable.0).collect(),
+        context_tokens: entry.context_tokens,
+        user_defined,
+    })
+}
+
+fn preset_for<'a>(
+    name: &str,
+    entry: &EngineEntry,
+    presets: &'a BTreeMap<&str, EngineEntry>,
+) -> Option<&'a EngineEntry> {
+    let Some(kind) = entry.kind else { return presets.get(name) };
+    // Another server that speaks a vendor's protocol must not be sent that vendor's key.
+    if matches!(kind, Kind::Anthropic | Kind::OpenAi | Kind::GeminiApi) && entry.base_url.is_some() {
+        return None;
+    }
+    presets.get(name).filter(|preset| preset.kind == Some(kind)).or_else(|| presets.get(kind.as_str()))
+}
+
+fn family_of(model: &str) -> Option<String> {
+    let model = model.rsplit('/').next()?.to_lowercase();
+    FAMILIES.iter().find(|(start, _)| model.starts_with(start)).map(|(_, family)| (*family).to_owned())
+}
+
+fn check_keys_apply(kind: Kind, entry: &EngineEntry) -> Result<(), Fault> {
+    let api = matches!(kind, Kind::Anthropic | Kind::OpenAi | Kind::GeminiApi);
+    let keyed_cli = matches!(kind, Kind::Claude | Kind::Codex | Kind::Gemini);
+    let program = keyed_cli || matches!(kind, Kind::Agy | Kind::Command);
+    let keys = [
+        ("auth", entry.auth.is_some(), keyed_cli || (kind == Kind::Agy && entry.auth == Some(Auth::Login))),
+        ("base_url", entry.base_url.is_some(), api || keyed_cli),
+        ("api_key_env", entry.api_key_env.is_some(), api || keyed_cli || kind == Kind::Command),
+        ("command", entry.command.is_some(), program),
+        ("pass_env", entry.pass_env.is_some(), program),
+        ("script", entry.script.is_some(), kind == Kind::Scripted),
+        ("tools", entry.tools.is_some(), api),
+        ("max_output_tokens", entry.max_output_tokens.is_some(), api),
+    ];
+    match keys.into_iter().find(|(_, given, applies)| *given && !applies) {
+        Some((key, ..)) => Err((key, format!("`{key}` does not apply to an engine of kind {kind}"))),
+        None => Ok(()),
+    }
+}
+
+fn check_values(entry: &EngineEntry) -> Result<(), Fault> {
+    let blank = |value: &Option<String>| value.as_ref().is_some_and(|text| text.trim().is_empty());
+    let is_price = |usd: f64| usd.is_finite() && usd >= 0.0;
+    let faults = [
+        ("family", blank(&entry.family), "cannot be empty"),
+        ("model", blank(&entry.model), "cannot be empty"),
+        ("timeout", entry.timeout.is_some_and(|wait| wait.0.is_zero()), "must be more than zero"),
+        (
+            "max_output_tokens",
+            entry.context_tokens.is_some() && entry.max_output_tokens >= entry.context_tokens,
+            "must be less than `context_tokens`",
+        ),
+        (
+            "usd_per_million_tokens",
+            entry.usd_per_million_tokens.is_some_and(|prices| !is_price(prices.input) || !is_price(prices.output)),
+            "must be numbers, zero or more",
+        ),
+    ];
+    match faults.into_iter().find(|(_, faulty, _)| *faulty) {
+        Some((key, _, rule)) => Err((key, format!("`{key}` {rule}"))),
+        None => Ok(()),
+    }
+}
+
+fn backend(kind: Kind, entry: &EngineEntry, config_dir: &Path) -> Result<Backend, Fault> {
+    match kind {
+        Kind::Claude => cli(Vendor::Claude, entry, config_dir),
+        Kind::Codex => cli(Vendor::Codex, entry, config_dir),
+        Kind::Gemini => cli(Vendor::Gemini, entry, config_dir),
+        Kind::Agy => cli(Vendor::Agy, entry, config_dir),
+        Kind::Anthropic => api(Protocol::Anthropic, kind, entry),
+        Kind::OpenAi => api(Protocol::OpenAi, kind, entry),
+        Kind::GeminiApi => api(Protocol::Gemini, kind, entry),
+        Kind::Command => {
+            let words = entry.command.as_deref().and_then(<[String]>::split_first);
+            let (program, args) = words.ok_or_else(|| missing(kind, "command"))?;
+            Ok(Backend::Command {
+                program: anchor_program(program, config_dir),
+                args: args.iter().map(|arg| anchor_argument(arg, config_dir)).collect(),
+                key_variable: entry.api_key_env.clone().map(|variable| variable.0),
+            })
+        }
+        Kind::Scripted => {
+            let path = entry.script.as_ref().ok_or_else(|| missing(kind, "script"))?;
+            let script = Script::load(&config_dir.join(path)).map_err(|error| ("script", error.message))?;
+            Ok(Backend::Scripted(Arc::new(script)))
+        }
+    }
+}
+
+fn cli(vendor: Vendor, entry: &EngineEntry, config_dir: &Path) -> Result<Backend, Fault> {
+    let program = match entry.command.as_deref() {
+        None => vendor.kind().to_string(),
+        Some([program]) => anchor_program(program, config_dir),
+        Some(_) => return Err(("command", "for a vendor's CLI, `command` holds the program alone".into())),
+    };
+    let key_variables = match &entry.api_key_env {
+        Some(variable) => vec![variable.0.clone()],
+        None => vendor.key_variables().iter().map(|name| (*name).to_owned()).collect(),
+    };
+    let implied = match vendor {
+        Vendor::Agy => Some(Auth::Login),
+        _ => entry.api_key_env.as_ref().map(|_| Auth::Key),
+    };
+    let base_url = entry.base_url.clone().map(|url| url.0);
+    Ok(Backend::Cli(CliSpec { vendor, program, auth: entry.auth.or(implied), base_url, key_variables }))
+}
+
+fn api(protocol: Protocol, kind: Kind, entry: &EngineEntry) -> Result<Backend, Fault> {
+    if entry.model.is_none() {
+        return Err(missing(kind, "model"));
+    }
+    Ok(Backend::Api(ApiSpec {
+        protocol,
+        base_url: entry.base_url.clone().ok_or_else(|| missing(kind, "base_url"))?.0,
+        key_variable: entry.api_key_env.clone().map(|variable| variable.0),
+        tools: entry.tools.unwrap_or(true),
+        max_output_tokens: entry.max_output_tokens,
+    }))
+}
+
+fn missing(kind: Kind, key: &'static str) -> Fault {
+    (key, format!("an engine of kind {kind} needs `{key}`"))
+}
+
+fn anchor_program(program: &str, config_dir: &Path) -> String {
+    if program.contains('/') { config_dir.join(program).display().to_string() } else { program.to_owned() }
+}
+
+/// The program runs in the snapshot, where `python3 review.py` would run the change's file.
+fn anchor_argument(argument: &str, config_dir: &Path) -> String {
+    let path = config_dir.join(argument);
+    let is_path = argument.starts_with("./") || argument.starts_with("../") || path.is_file();
+    if is_path { path.display().to_string() } else { argument.to_owned() }
+}

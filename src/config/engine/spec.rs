@@ -1,0 +1,207 @@
+//! One engine, complete and checked.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use url::{Host, Url};
+
+use super::entry::{Auth, Kind, Limits, Prices};
+use super::script::Script;
+
+pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct EngineSpec {
+    pub(crate) name: String,
+    pub(crate) family: String,
+    /// `None` leaves the choice to the program.
+    pub(crate) model: Option<String>,
+    /// Models that the engine can run, its default first.
+    pub(crate) models: Vec<String>,
+    pub(crate) backend: Backend,
+    pub(crate) timeout: Duration,
+    pub(crate) limits: Limits,
+    pub(crate) prices: Option<Prices>,
+    /// Variables that a child process gets beyond the usual ones.
+    pub(crate) pass_env: Vec<String>,
+    pub(super) context_tokens: Option<NonZeroU32>,
+    pub(super) user_defined: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Backend {
+    Cli(CliSpec),
+    Api(ApiSpec),
+    Command { program: String, args: Vec<String>, key_variable: Option<String> },
+    Scripted(Arc<Script>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct CliSpec {
+    pub(crate) vendor: Vendor,
+    /// A name to look up, or an absolute path.
+    pub(crate) program: String,
+    /// `None` prefers the login, and takes a key when there is no login.
+    pub(crate) auth: Option<Auth>,
+    pub(crate) base_url: Option<Url>,
+    /// Where a key is looked for, in order.
+    pub(crate) key_variables: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Vendor {
+    Claude,
+    Codex,
+    Gemini,
+    Agy,
+}
+
+impl Vendor {
+    pub(super) fn kind(self) -> Kind {
+        match self {
+            Self::Claude => Kind::Claude,
+            Self::Codex => Kind::Codex,
+            Self::Gemini => Kind::Gemini,
+            Self::Agy => Kind::Agy,
+        }
+    }
+
+    /// The program itself reads the first.
+    pub(crate) fn key_variables(self) -> &'static [&'static str] {
+        match self {
+            Self::Claude => &["ANTHROPIC_API_KEY"],
+            Self::Codex => &["CODEX_API_KEY", "OPENAI_API_KEY"],
+            Self::Gemini => &["GEMINI_API_KEY"],
+            Self::Agy => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ApiSpec {
+    pub(crate) protocol: Protocol,
+    pub(crate) base_url: Url,
+    pub(crate) key_variable: Option<String>,
+    pub(crate) tools: bool,
+    pub(crate) max_output_tokens: Option<NonZeroU32>,
+}
+
+impl ApiSpec {
+    pub(crate) fn is_loopback(&self) -> bool {
+        match self.base_url.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Protocol {
+    Anthropic,
+    OpenAi,
+    Gemini,
+}
+
+impl EngineSpec {
+    /// A seat whose answers all come from a recording.
+    pub(crate) fn replayed(name: String, family: String, model: Option<String>) -> Self {
+        Self {
+            name,
+            family,
+            models: model.iter().cloned().collect(),
+            model,
+            backend: Backend::Scripted(Arc::default()),
+            timeout: DEFAULT_TIMEOUT,
+            limits: Limits::default(),
+            prices: None,
+            pass_env: Vec::new(),
+            context_tokens: None,
+            user_defined: false,
+        }
+    }
+
+    pub(crate) fn is_cli(&self) -> bool {
+        matches!(self.backend, Backend::Cli(_))
+    }
+
+    pub(crate) fn is_scripted(&self) -> bool {
+        matches!(self.backend, Backend::Scripted(_))
+    }
+
+    /// Whether the engine needs the snapshot on disk.
+    pub(crate) fn reads_snapshot(&self) -> bool {
+        match &self.backend {
+            Backend::Cli(cli) => cli.vendor != Vendor::Agy,
+            Backend::Command { .. } => true,
+            Backend::Api(_) | Backend::Scripted(_) => false,
+        }
+    }
+
+    pub(crate) fn is_user_defined(&self) -> bool {
+        self.user_defined
+    }
+
+    pub(crate) fn kind_name(&self) -> &'static str {
+        let kind = match &self.backend {
+            Backend::Cli(cli) => cli.vendor.kind(),
+            Backend::Api(ApiSpec { protocol: Protocol::Anthropic, .. }) => Kind::Anthropic,
+            Backend::Api(ApiSpec { protocol: Protocol::OpenAi, .. }) => Kind::OpenAi,
+            Backend::Api(ApiSpec { protocol: Protocol::Gemini, .. }) => Kind::GeminiApi,
+            Backend::Command { .. } => Kind::Command,
+            Backend::Scripted(_) => Kind::Scripted,
+        };
+        kind.as_str()
+    }
+
+    /// The program or URL that gets the prompt.
+    pub(crate) fn destination(&self) -> String {
+        match &self.backend {
+            Backend::Cli(CliSpec { program, base_url: Some(url), .. }) => format!("{program}, through {url}"),
+            Backend::Cli(CliSpec { program, .. }) | Backend::Command { program, .. } => program.clone(),
+            Backend::Api(api) => api.base_url.to_string(),
+            Backend::Scripted(_) => "nowhere: its answers are scripted".into(),
+        }
+    }
+
+    /// Who pays for a call.
+    pub(crate) fn billing(&self) -> String {
+        match &self.backend {
+            Backend::Cli(cli) => {
+                let login = format!("your {} login", cli.vendor.kind());
+                let key = format!("the key in {}", cli.key_variables.join(" or "));
+                match cli.auth {
+                    Some(Auth::Login) => login,
+                    Some(Auth::Key) => key,
+                    None if cli.prefers_key() => format!("{key}, or else {login}"),
+                    None => format!("{login}, or else {key}"),
+                }
+            }
+            Backend::Api(ApiSpec { key_variable: Some(variable), .. }) => format!("the key in {variable}"),
+            Backend::Api(_) => "whoever runs the server; no key is sent".into(),
+            Backend::Command { .. } => "whatever account the program uses".into(),
+            Backend::Scripted(_) => "nobody".into(),
+        }
+    }
+
+    /// The longest prompt that leaves room for an answer, where the context window is known.
+    pub(crate) fn max_prompt_chars(&self) -> Option<usize> {
+        // Code with line numbers is denser than prose, which has about four.
+        const CHARS_PER_TOKEN: usize = 3;
+        let window = self.context_tokens?.get();
+        let answer = match &self.backend {
+            Backend::Api(ApiSpec { max_output_tokens: Some(tokens), .. }) => tokens.get(),
+            _ => window / 4,
+        };
+        Some(window.saturating_sub(answer) as usize * CHARS_PER_TOKEN)
+    }
+}
+
+impl CliSpec {
+    /// A gateway has its own keys, and Gemini CLI does not serve individuals' logins.
+    pub(crate) fn prefers_key(&self) -> bool {
+        self.base_url.is_some() || self.vendor == Vendor::Gemini
+    }
+}

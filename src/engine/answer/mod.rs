@@ -1,0 +1,52 @@
+//! Reads answers in the shapes that models really produce.
+
+mod extract;
+mod fields;
+mod finding;
+mod review;
+mod rubric;
+mod rulings;
+#[cfg(test)]
+mod tests;
+
+use serde_json::Value;
+
+use super::{ClaimRef, Failure};
+use crate::model::{FailureKind, ReviewAnswer, Rubric, Ruling};
+
+pub(super) fn rubric(text: &str) -> Result<Rubric, Failure> {
+    best(text, rubric::KEYS, rubric::read, |rubric| rubric.criteria.len())
+}
+
+pub(super) fn review(text: &str, files: &[String], criteria: &[String]) -> Result<ReviewAnswer, Failure> {
+    best(text, review::KEYS, |object| review::read(object, files, criteria), |answer| answer.claims.len())
+}
+
+pub(super) fn rulings(text: &str, claims: &[ClaimRef]) -> Result<Vec<Ruling>, Failure> {
+    best(text, rulings::KEYS, |object| rulings::read(object, claims), Vec::len)
+}
+
+/// Reads the objects in `text` that have one of `keys`. Of several usable ones it takes the
+/// fullest, so that a quoted example of a clean answer cannot hide the real one.
+fn best<T>(
+    text: &str,
+    keys: &[&str],
+    read: impl Fn(&Value) -> Result<T, String>,
+    size: impl Fn(&T) -> usize,
+) -> Result<T, Failure> {
+    let objects = extract::objects(text, keys)?;
+    let mut problem = match (text.trim().is_empty(), keys.first()) {
+        (false, Some(key)) => format!("it holds no JSON object with `{key}`"),
+        _ => "it is empty".to_owned(),
+    };
+    let answers = objects.iter().filter_map(|object| unwrapped(object, keys));
+    let usable = answers.filter_map(|object| read(object).map_err(|cause| problem = cause).ok());
+    usable.max_by_key(size).ok_or_else(|| Failure::new(FailureKind::Unusable, problem))
+}
+
+/// The object itself, or the answer inside an envelope such as `{"review": {…}}`.
+fn unwrapped<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a Value> {
+    const ENVELOPES: &[&str] = &["review", "rubric", "verify", "answer", "result", "response", "output", "arguments"];
+    let is_answer = |value: &&Value| fields::get(value, keys).is_some();
+    Some(object).filter(is_answer).or_else(|| fields::get(object, ENVELOPES).filter(is_answer))
+}

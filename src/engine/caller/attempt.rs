@@ -1,0 +1,244 @@
+//! The attempts that one question takes: caps, limits, the deadline, retries and rounds of tools.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{Answered, Caller, Reader, free_call};
+use crate::config::EngineSpec;
+use crate::engine::pool::Seat;
+use crate::engine::{Content, Failure, Reply, Request, Turn, classify};
+use crate::model::{Call, Event, FailureKind, Usage};
+
+const MAX_TOOL_ROUNDS: usize = 6;
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+/// A server that names a longer wait is treated as out of quota until then.
+const LONGEST_RETRY_WAIT: Duration = Duration::from_mins(2);
+/// For a quota whose reset is not named.
+const DEFAULT_PAUSE: Duration = Duration::from_mins(15);
+/// Weekly limits are the longest that vendors pause for.
+const LONGEST_PAUSE: Duration = Duration::from_hours(24 * 7);
+
+pub(super) struct Exchange<'a, T> {
+    caller: &'a Caller,
+    spec: &'a EngineSpec,
+    seat: Arc<Seat>,
+    request: Request,
+    cache_key: Option<String>,
+    read: Reader<'a, T>,
+    history: Vec<Value>,
+    tool_rounds: usize,
+}
+
+enum Progress<T> {
+    Done(Answered<T>),
+    UsedTools(Vec<Value>),
+    /// The engine answered, and this is what is wrong with the answer.
+    Unreadable {
+        problem: String,
+        failure: Failure,
+    },
+}
+
+impl<'a, T> Exchange<'a, T> {
+    pub(super) fn new(
+        caller: &'a Caller,
+        spec: &'a EngineSpec,
+        request: Request,
+        cache_key: Option<String>,
+        read: Reader<'a, T>,
+    ) -> Self {
+        Self {
+            caller,
+            spec,
+            seat: caller.pool.seat(spec),
+            request,
+            cache_key,
+            read,
+            history: Vec::new(),
+            tool_rounds: 0,
+        }
+    }
+
+    pub(super) async fn run(mut self) -> Result<Answered<T>, Failure> {
+        // The vendors' CLIs have already retried by the time they fail.
+        let mut backoff = backoff().take(if self.spec.is_cli() { 1 } else { 3 });
+        let mut asked_again = false;
+        loop {
+            let (cause, wait) = match self.attempt().await {
+                Ok(Progress::Done(answered)) => return Ok(answered),
+                Ok(Progress::UsedTools(messages)) => {
+                    self.history.extend(messages);
+                    self.tool_rounds += 1;
+                    continue;
+                }
+                Ok(Progress::Unreadable { failure, .. }) if asked_again => return Err(failure),
+                Ok(Progress::Unreadable { problem, failure }) => {
+                    asked_again = true;
+                    self.request.prompt += &format!(
+                        "\n\nAn earlier answer to this could not be used: {problem}. \
+                         Answer with one complete JSON object and nothing else, and keep it brief.\n"
+                    );
+                    (failure.kind, Duration::ZERO)
+                }
+                Err(failure) => {
+                    let passes = matches!(failure.kind, FailureKind::Throttled | FailureKind::Unavailable);
+                    match backoff.next().filter(|_| passes).map(|wait| failure.retry_after.unwrap_or(wait)) {
+                        Some(wait) if wait <= LONGEST_RETRY_WAIT => (failure.kind, wait),
+                        _ => return Err(failure),
+                    }
+                }
+            };
+            let (engine, role) = (self.spec.name.clone(), self.request.question.role());
+            (self.caller.options.events)(Event::Retrying { engine, role, cause, wait });
+            self.unless_cancelled(tokio::time::sleep(wait)).await?;
+        }
+    }
+
+    async fn attempt(&self) -> Result<Progress<T>, Failure> {
+        // Held until the outcome is noted, so that a queued call sees that the engine has halted.
+        let _slot = self.unless_cancelled(self.seat.gate.enter()).await?;
+        self.check_halted()?;
+        let bytes =
+            self.request.prompt.len() + self.history.iter().map(|message| message.to_string().len()).sum::<usize>();
+        self.unless_cancelled(self.seat.gate.pace(bytes)).await?;
+        let turn = self.admit().await?;
+
+        let started = Instant::now();
+        let reply = self.call_before_deadline(&turn).await;
+        let mut call =
+            Call { seconds: started.elapsed().as_secs_f64(), ..free_call(self.spec, self.request.question.role()) };
+        let progress = match reply.and_then(|reply| self.understand(reply, &turn, &mut call)) {
+            Ok(progress) => Ok(progress),
+            Err(failure) => {
+                call.usage = call.usage + failure.usage;
+                self.fail(failure, &mut call).await
+            }
+        };
+        self.note(call, matches!(progress, Ok(Progress::Done(_)))).await;
+        progress
+    }
+
+    fn check_halted(&self) -> Result<(), Failure> {
+        self.caller.state().halted.get(&self.spec.name).cloned().map_or(Ok(()), Err)
+    }
+
+    /// Checks the pause and the caps, and counts the attempt.
+    async fn admit(&self) -> Result<Turn<'_>, Failure> {
+        let budget = self.caller.options.budget;
+        let name = self.spec.name.clone();
+        let (paused_until, spent_today) = if self.spec.is_scripted() {
+            (None, 0.0)
+        } else {
+            let stored =
+                self.caller.with_ledger(move |ledger| Ok((ledger.paused_until(&name)?, ledger.spent_today()?)));
+            // Without the store, neither the pause nor the day's cap could be honoured.
+            stored.await.ok_or_else(|| Failure::new(FailureKind::Failed, "the store failed").explained(self.spec))?
+        };
+        self.check_halted()?;
+        if let Some(reset) = paused_until.filter(|reset| *reset > Timestamp::now()) {
+            return Err(Failure::new(FailureKind::Quota, "").paused_until(reset).explained(self.spec));
+        }
+        let mut state = self.caller.state();
+        let caps = [
+            (state.started >= budget.calls_per_run, "calls_per_run", budget.calls_per_run.to_string()),
+            (state.usd >= budget.usd_per_run, "usd_per_run", budget.usd_per_run.to_string()),
+            (spent_today >= budget.usd_per_day, "usd_per_day", budget.usd_per_day.to_string()),
+        ];
+        if let Some((_, key, cap)) = caps.into_iter().find(|(reached, ..)| *reached) {
+            let failure = Failure::new(FailureKind::Budget, format!("`budget.{key}` is {cap}"));
+            return Err(failure.cure("raise it in your configuration").explained(self.spec));
+        }
+        state.started += 1;
+        Ok(Turn {
+            history: &self.history,
+            // Half of the run's calls are kept for answers, so that tools cannot starve verification.
+            may_use_tools: self.tool_rounds < MAX_TOOL_ROUNDS && state.started * 2 <= budget.calls_per_run,
+            usd_left: (budget.usd_per_run - state.usd).min(budget.usd_per_day - spent_today),
+            stop: self.caller.options.cancel.child_token(),
+        })
+    }
+
+    async fn call_before_deadline(&self, turn: &Turn<'_>) -> Result<Reply, Failure> {
+        let mut call = self.seat.engine.call(&self.request, turn);
+        if let Ok(reply) = tokio::time::timeout(self.spec.timeout, &mut call).await {
+            return reply;
+        }
+        turn.stop.cancel();
+        let cause = format!("no answer within {}", humantime::format_duration(self.spec.timeout));
+        call.await.map_err(|_| Failure::new(FailureKind::Timeout, cause))
+    }
+
+    fn understand(&self, reply: Reply, turn: &Turn<'_>, call: &mut Call) -> Result<Progress<T>, Failure> {
+        call.usage = reply.usage;
+        call.model = reply.model.or(call.model.take());
+        let raw = match reply.content {
+            Content::Answer(raw) => self.caller.pool.environment.redact(self.spec, &raw),
+            Content::ToolUse(messages) if turn.may_use_tools => return Ok(Progress::UsedTools(messages)),
+            Content::ToolUse(_) => return Err(Failure::new(FailureKind::Unusable, "it went on asking for tools")),
+        };
+        call.answer = Some(raw.clone());
+        match (self.read)(&raw) {
+            Ok(value) => Ok(Progress::Done(Answered { value, raw, cached: false })),
+            Err(failure) => Err(classify::notice_in_place_of_answer(&raw).unwrap_or(failure)),
+        }
+    }
+
+    /// Words the failure for the user, and halts or pauses the engine if it calls for that.
+    async fn fail(&self, mut failure: Failure, call: &mut Call) -> Result<Progress<T>, Failure> {
+        failure.message = self.caller.pool.environment.redact(self.spec, &failure.message);
+        if failure.kind == FailureKind::Throttled && failure.retry_after > Some(LONGEST_RETRY_WAIT) {
+            failure.kind = FailureKind::Quota;
+        }
+        let pause = failure.retry_after.unwrap_or(DEFAULT_PAUSE).min(LONGEST_PAUSE);
+        let reset = Timestamp::now().checked_add(pause).ok().filter(|_| failure.kind == FailureKind::Quota);
+        if let Some(reset) = reset {
+            failure = failure.paused_until(reset);
+        }
+        let problem = crate::model::text::shorten(&failure.message, 200).into_owned();
+        let failure = failure.explained(self.spec);
+        call.failure = Some((failure.kind, failure.message.clone()));
+        if matches!(failure.kind, FailureKind::Auth | FailureKind::Quota | FailureKind::NotInstalled) {
+            self.caller.state().halted.insert(self.spec.name.clone(), failure.clone());
+        }
+        // A script may borrow a real engine's name, and must not pause it.
+        if let Some(reset) = reset.filter(|_| !self.spec.is_scripted()) {
+            let name = self.spec.name.clone();
+            self.caller.with_ledger(move |ledger| ledger.pause(&name, reset)).await;
+        }
+        match failure.kind {
+            FailureKind::Unusable | FailureKind::Truncated => Ok(Progress::Unreadable { problem, failure }),
+            _ => Err(failure),
+        }
+    }
+
+    async fn note(&self, mut call: Call, usable: bool) {
+        call.usage.usd = self.price(call.usage).or(call.usage.usd);
+        {
+            let mut state = self.caller.state();
+            state.usd += call.usage.usd.unwrap_or(0.0);
+            state.calls.push(call.clone());
+        }
+        tracing::debug!(engine = call.engine, role = %call.role, seconds = call.seconds, failure = ?call.failure, "call");
+        let key = self.cache_key.clone().filter(|_| usable);
+        self.caller.with_ledger(move |ledger| ledger.record(&call, key.as_deref())).await;
+    }
+
+    fn price(&self, usage: Usage) -> Option<f64> {
+        let prices = self.spec.prices?;
+        Some((usage.input_tokens as f64 * prices.input + usage.output_tokens as f64 * prices.output) / 1e6)
+    }
+
+    async fn unless_cancelled<F: Future>(&self, work: F) -> Result<F::Output, Failure> {
+        let finished = self.caller.options.cancel.run_until_cancelled(work).await;
+        finished.ok_or_else(|| Failure::cancelled().explained(self.spec))
+    }
+}
+
+/// Doubling waits, with jitter so that parallel calls do not return together.
+fn backoff() -> impl Iterator<Item = Duration> {
+    let doubling = std::iter::successors(Some(FIRST_BACKOFF), |wait| wait.checked_mul(2));
+    doubling.map(|wait| wait.mul_f64(0.75 + fastrand::f64() / 2.0))
+}

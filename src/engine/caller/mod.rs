@@ -1,0 +1,198 @@
+//! Asks engines on behalf of one run, and keeps the account of it.
+
+mod attempt;
+mod ledger;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use ledger::Ledger;
+
+use super::{ClaimRef, Failure, Pool, Question, Request, Tape, Workspace, answer, schema};
+use crate::config::engine::Backend;
+use crate::config::{Budget, EngineSpec};
+use crate::model::{Call, Error, Event, Events, ReviewAnswer, Role, Rubric, Ruling, Usage, text};
+
+pub(crate) struct CallerOptions {
+    pub(crate) budget: Budget,
+    pub(crate) ledger: Arc<dyn Ledger>,
+    /// Whether stored answers are used. New ones are stored either way.
+    pub(crate) use_cache: bool,
+    pub(crate) replay: Option<Arc<Tape>>,
+    pub(crate) cancel: CancellationToken,
+    pub(crate) events: Events,
+}
+
+pub(crate) struct Caller {
+    pool: Pool,
+    options: CallerOptions,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    calls: Vec<Call>,
+    /// Attempts started, finished or not.
+    started: usize,
+    usd: f64,
+    /// Engines that it is useless to call again, and why.
+    halted: HashMap<String, Failure>,
+    ledger_error: Option<Error>,
+    tape: Tape,
+}
+
+/// Turns an engine's text into the answer of a role.
+type Reader<'a, T> = &'a (dyn Fn(&str) -> Result<T, Failure> + Sync);
+
+struct Answered<T> {
+    value: T,
+    raw: String,
+    cached: bool,
+}
+
+impl Caller {
+    pub(crate) fn new(pool: Pool, options: CallerOptions) -> Self {
+        Self { pool, options, state: Mutex::default() }
+    }
+
+    /// Only the shape of the rubric is checked.
+    pub(crate) async fn rubric(&self, engine: &EngineSpec, prompt: String) -> Result<Rubric, Failure> {
+        self.ask(engine, Request { prompt, question: Question::Rubric, workspace: None }, &answer::rubric).await
+    }
+
+    pub(crate) async fn review(
+        &self,
+        engine: &EngineSpec,
+        prompt: String,
+        files: Vec<String>,
+        criteria: Vec<String>,
+        workspace: Option<Workspace>,
+    ) -> Result<ReviewAnswer, Failure> {
+        let question = Question::Review { files: files.clone(), criteria: criteria.clone() };
+        self.ask(engine, Request { prompt, question, workspace }, &|text| answer::review(text, &files, &criteria)).await
+    }
+
+    pub(crate) async fn verify(
+        &self,
+        engine: &EngineSpec,
+        prompt: String,
+        claims: Vec<ClaimRef>,
+        workspace: Option<Workspace>,
+    ) -> Result<Vec<Ruling>, Failure> {
+        let question = Question::Verify { claims: claims.clone() };
+        self.ask(engine, Request { prompt, question, workspace }, &|text| answer::rulings(text, &claims)).await
+    }
+
+    /// Every attempt so far, and every answer taken from the store.
+    pub(crate) fn calls(&self) -> Vec<Call> {
+        self.state().calls.clone()
+    }
+
+    pub(crate) fn version(&self, engine: &str) -> Option<String> {
+        self.pool.version(engine)
+    }
+
+    /// The first failure of the store.
+    pub(crate) fn ledger_error(&self) -> Option<Error> {
+        self.state().ledger_error.clone()
+    }
+
+    pub(crate) fn tape(&self) -> Tape {
+        self.state().tape.clone()
+    }
+
+    async fn ask<T>(&self, spec: &EngineSpec, request: Request, read: Reader<'_, T>) -> Result<T, Failure> {
+        let (engine, role) = (spec.name.clone(), request.question.role());
+        (self.options.events)(Event::Asked { engine: engine.clone(), role });
+        let outcome = match &self.options.replay {
+            Some(tape) => self.replay(tape, spec, &request, read),
+            None => self.recall_or_call(spec, &request, read).await,
+        };
+        self.state().tape.push(&engine, &request, outcome.as_ref().map(|answered| answered.raw.as_str()));
+        (self.options.events)(match &outcome {
+            Ok(answered) => Event::Answered { engine, role, cached: answered.cached },
+            Err(failure) => Event::Failed { engine, role, message: failure.message.clone() },
+        });
+        outcome.map(|answered| answered.value)
+    }
+
+    fn replay<T>(
+        &self,
+        tape: &Tape,
+        spec: &EngineSpec,
+        request: &Request,
+        read: Reader<'_, T>,
+    ) -> Result<Answered<T>, Failure> {
+        let raw = tape.play(&spec.name, request);
+        let outcome = raw.clone().and_then(|raw| {
+            let value = read(raw).map_err(|failure| failure.explained(spec))?;
+            Ok(Answered { value, raw: raw.to_owned(), cached: false })
+        });
+        self.state().calls.push(Call {
+            answer: raw.ok().map(str::to_owned),
+            failure: outcome.as_ref().err().map(|failure| (failure.kind, failure.message.clone())),
+            ..free_call(spec, request.question.role())
+        });
+        outcome
+    }
+
+    async fn recall_or_call<T>(
+        &self,
+        spec: &EngineSpec,
+        request: &Request,
+        read: Reader<'_, T>,
+    ) -> Result<Answered<T>, Failure> {
+        let key = (!spec.is_scripted()).then(|| cache_key(spec, request));
+        if let Some(key) = key.clone().filter(|_| self.options.use_cache)
+            && let Some(Some(call)) = self.with_ledger(move |ledger| ledger.answer(&key)).await
+            && let Some(raw) = call.answer.clone()
+            && let Ok(value) = read(&raw)
+        {
+            self.state().calls.push(Call { usage: Usage::default(), seconds: 0.0, cached: true, ..call });
+            return Ok(Answered { value, raw, cached: true });
+        }
+        attempt::Exchange::new(self, spec, request.clone(), key, read).run().await
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The record of a call that took no time and no tokens.
+fn free_call(spec: &EngineSpec, role: Role) -> Call {
+    Call {
+        engine: spec.name.clone(),
+        role,
+        model: spec.model.clone(),
+        answer: None,
+        failure: None,
+        usage: Usage::default(),
+        seconds: 0.0,
+        cached: false,
+    }
+}
+
+/// Covers everything that could change the answer, and no limit or price.
+fn cache_key(spec: &EngineSpec, request: &Request) -> String {
+    let (args, has_tools) = match &spec.backend {
+        Backend::Command { args, .. } => (args.join("\0"), false),
+        Backend::Api(api) => (String::new(), api.tools),
+        Backend::Cli(_) | Backend::Scripted(_) => (String::new(), false),
+    };
+    let readable = request.workspace.as_ref().filter(|_| has_tools || spec.reads_snapshot());
+    text::digest([
+        spec.name.as_str(),
+        spec.kind_name(),
+        &spec.destination(),
+        &args,
+        spec.model.as_deref().unwrap_or_default(),
+        &schema::of(request.question.role()).to_string(),
+        &request.prompt,
+        readable.map_or("", |workspace| &workspace.digest),
+    ])
+}

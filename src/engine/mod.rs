@@ -1,0 +1,41 @@
+//! Engines: programs and services that answer a prompt, and the rules for calling them.
+
+mod answer;
+mod api;
+mod caller;
+mod classify;
+mod cli;
+mod command;
+mod environment;
+mod failure;
+mod health;
+mod pool;
+mod process;
+mod request;
+mod reset;
+mod schema;
+mod scripted;
+mod tape;
+#[cfg(test)]
+mod testing;
+
+use async_trait::async_trait;
+
+pub(crate) use caller::{Caller, CallerOptions, Ledger};
+pub(crate) use failure::Failure;
+pub(crate) use health::{Health, diagnose, is_present};
+pub(crate) use pool::Pool;
+pub(crate) use request::{ClaimRef, Content, Question, Reply, Request, Turn, Workspace};
+pub(crate) use tape::Tape;
+
+#[async_trait]
+pub(crate) trait Engine: Send + Sync {
+    /// Makes one attempt; retries, caps and the deadline are the [`Caller`]'s. Once `turn.stop`
+    /// is cancelled, it must end its work and return soon.
+    async fn call(&self, request: &Request, turn: &Turn<'_>) -> Result<Reply, Failure>;
+
+    /// The version of the program behind the engine, if it is known yet.
+    fn version(&self) -> Option<String> {
+        None
+    }
+}

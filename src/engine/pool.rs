@@ -1,0 +1,128 @@
+//! What all runs of a process share: each engine's client and its limits.
+
+use std::num::NonZeroU32;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::Engine;
+use super::api::ApiEngine;
+use super::cli::CliEngine;
+use super::command::CommandEngine;
+use super::environment::Environment;
+use super::scripted::ScriptedEngine;
+use crate::config::EngineSpec;
+use crate::config::engine::Backend;
+
+const DEFAULT_CONCURRENCY: usize = 4;
+
+#[derive(Clone, Default)]
+pub(crate) struct Pool {
+    pub(super) environment: Arc<Environment>,
+    seats: Arc<Mutex<Vec<Arc<Seat>>>>,
+}
+
+pub(super) struct Seat {
+    spec: EngineSpec,
+    pub(super) engine: Box<dyn Engine>,
+    pub(super) gate: Arc<Gate>,
+}
+
+impl Pool {
+    #[cfg(test)]
+    pub(super) fn in_environment(environment: Environment) -> Self {
+        Self { environment: Arc::new(environment), seats: Arc::default() }
+    }
+
+    pub(super) fn seat(&self, spec: &EngineSpec) -> Arc<Seat> {
+        let mut seats = self.seats.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(seat) = seats.iter().find(|seat| seat.spec == *spec) {
+            return Arc::clone(seat);
+        }
+        // One engine seated with two models is still one account, with one set of limits.
+        let sibling = seats.iter().find(|seat| seat.spec.name == spec.name && seat.spec.limits == spec.limits);
+        let gate = sibling.map_or_else(|| Arc::new(Gate::new(spec)), |seat| Arc::clone(&seat.gate));
+        let seat = Arc::new(Seat { spec: spec.clone(), engine: self.build(spec), gate });
+        seats.push(Arc::clone(&seat));
+        seat
+    }
+
+    pub(super) fn version(&self, engine: &str) -> Option<String> {
+        let seats = self.seats.lock().unwrap_or_else(PoisonError::into_inner);
+        seats.iter().filter(|seat| seat.spec.name == engine).find_map(|seat| seat.engine.version())
+    }
+
+    fn build(&self, spec: &EngineSpec) -> Box<dyn Engine> {
+        let environment = Arc::clone(&self.environment);
+        match &spec.backend {
+            Backend::Cli(cli) => Box::new(CliEngine::new(spec, cli, environment)),
+            Backend::Api(api) => Box::new(ApiEngine::new(spec, api, environment)),
+            Backend::Command { program, args, key_variable } => Box::new(CommandEngine {
+                program: program.clone(),
+                args: args.clone(),
+                model: spec.model.clone(),
+                pass_env: spec.pass_env.iter().chain(key_variable).cloned().collect(),
+                environment,
+            }),
+            Backend::Scripted(script) => Box::new(ScriptedEngine::new(Arc::clone(script))),
+        }
+    }
+}
+
+/// An engine's limits on concurrency, requests and tokens.
+pub(super) struct Gate {
+    slots: Semaphore,
+    requests: Option<DefaultDirectRateLimiter>,
+    tokens: Option<(DefaultDirectRateLimiter, NonZeroU32)>,
+}
+
+impl Gate {
+    fn new(spec: &EngineSpec) -> Self {
+        let limiter = |per_minute| RateLimiter::direct(Quota::per_minute(per_minute));
+        Self {
+            slots: Semaphore::new(spec.limits.concurrency.map_or(DEFAULT_CONCURRENCY, |slots| slots.get() as usize)),
+            requests: spec.limits.requests_per_minute.map(limiter),
+            tokens: spec.limits.tokens_per_minute.map(|per_minute| (limiter(per_minute), per_minute)),
+        }
+    }
+
+    /// Waits for a free slot. `None` cannot happen, since the semaphore is never closed.
+    pub(super) async fn enter(&self) -> Option<SemaphorePermit<'_>> {
+        self.slots.acquire().await.ok()
+    }
+
+    /// Waits until a request of this many bytes is within the rates.
+    pub(super) async fn pace(&self, bytes: usize) {
+        const BYTES_PER_TOKEN: usize = 4;
+        if let Some(requests) = &self.requests {
+            requests.until_ready().await;
+        }
+        let estimate = NonZeroU32::new(u32::try_from(bytes / BYTES_PER_TOKEN).unwrap_or(u32::MAX));
+        if let (Some((tokens, per_minute)), Some(estimate)) = (&self.tokens, estimate) {
+            // More than a minute's worth would never fit, so it takes the whole minute.
+            let _ = tokens.until_n_ready(estimate.min(*per_minute)).await;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+    use crate::config::engine::tests::spec;
+
+    #[tokio::test]
+    async fn each_limit_holds_back_the_request_beyond_it() {
+        let gate = Gate::new(&spec("{kind: openai, limits: {concurrency: 1, requests_per_minute: 1}}"));
+        let _slot = gate.enter().await;
+        assert!(gate.enter().now_or_never().is_none());
+        assert!(gate.pace(1).now_or_never().is_some());
+        assert!(gate.pace(1).now_or_never().is_none());
+
+        let gate = Gate::new(&spec("{kind: openai, limits: {tokens_per_minute: 100}}"));
+        assert!(gate.pace(1_000_000).now_or_never().is_some(), "an oversized prompt takes the whole minute");
+        assert!(gate.pace(400).now_or_never().is_none());
+    }
+}

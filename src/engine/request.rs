@@ -1,0 +1,96 @@
+//! What an engine is given, and what it gives back.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::model::{Role, Tree, Usage};
+
+#[derive(Clone)]
+pub(crate) struct Request {
+    pub(crate) prompt: String,
+    pub(crate) question: Question,
+    /// Without one, the engine runs in an empty directory and has no tools.
+    pub(crate) workspace: Option<Workspace>,
+}
+
+impl Request {
+    pub(super) fn snapshot(&self) -> Option<&Path> {
+        self.workspace.as_ref()?.dir.as_deref()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Question {
+    Rubric,
+    Review { files: Vec<String>, criteria: Vec<String> },
+    Verify { claims: Vec<ClaimRef> },
+}
+
+impl Question {
+    pub(super) fn role(&self) -> Role {
+        match self {
+            Self::Rubric => Role::Rubric,
+            Self::Review { .. } => Role::Review,
+            Self::Verify { .. } => Role::Verify,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct ClaimRef {
+    pub(crate) id: String,
+    pub(crate) path: String,
+    pub(crate) line: u32,
+    pub(crate) title: String,
+}
+
+/// The files that an engine may read, already filtered and masked.
+#[derive(Clone)]
+pub(crate) struct Workspace {
+    /// Identifies the content, for the cache key.
+    pub(crate) digest: String,
+    /// The read-only snapshot, when a seated engine needs it on disk.
+    pub(crate) dir: Option<PathBuf>,
+    pub(crate) tree: Arc<dyn Tree>,
+}
+
+/// The circumstances of one attempt at a request.
+pub(crate) struct Turn<'a> {
+    /// Earlier rounds of tool use, in the engine's own format.
+    pub(crate) history: &'a [Value],
+    /// Whether the engine may answer with [`Content::ToolUse`].
+    pub(crate) may_use_tools: bool,
+    /// What the caps on spend still allow.
+    pub(crate) usd_left: f64,
+    pub(crate) stop: CancellationToken,
+}
+
+#[derive(Debug)]
+pub(crate) struct Reply {
+    pub(crate) content: Content,
+    pub(crate) usage: Usage,
+    /// The model that answered, where the engine says.
+    pub(crate) model: Option<String>,
+}
+
+impl Reply {
+    pub(super) fn text(answer: impl Into<String>) -> Self {
+        Self { content: Content::Answer(answer.into()), usage: Usage::default(), model: None }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Content {
+    Answer(String),
+    /// The model's requests and their results, to be added to the history for another round.
+    ToolUse(Vec<Value>),
+}
+
+/// The sum of those of the named token counts that a vendor's report has.
+pub(super) fn total(counts: &Value, names: &[&str]) -> u64 {
+    names.iter().filter_map(|name| counts[name].as_u64()).fold(0, u64::saturating_add)
+}

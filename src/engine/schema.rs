@@ -1,0 +1,103 @@
+//! The JSON Schema of each role's answer, in the subset that every vendor accepts: an object at the
+//! root, no `$schema`, every field required and no others allowed.
+
+use serde_json::{Value, json};
+
+use super::Request;
+use crate::model::{Category, Decision, Role, Severity, Side};
+
+pub(super) fn of(role: Role) -> Value {
+    match role {
+        Role::Rubric => rubric(),
+        Role::Review => review(),
+        Role::Verify => verify(),
+    }
+}
+
+/// The prompt for an engine that cannot be given a schema in any other way.
+pub(super) fn appended_to_prompt(request: &Request) -> String {
+    let schema = of(request.question.role());
+    format!("{}\n\nAnswer with one JSON object that fits this JSON Schema:\n{schema}\n", request.prompt)
+}
+
+fn rubric() -> Value {
+    let criterion = object([("id", string()), ("description", string()), ("weight", json!({"type": "number"}))]);
+    let ladder = object(["critical", "high", "medium", "low", "info"].map(|rung| (rung, string())));
+    object([("criteria", list(criterion)), ("severity_ladder", ladder)])
+}
+
+fn review() -> Value {
+    let finding = object([
+        ("path", string()),
+        ("line", json!({"type": "integer"})),
+        ("end_line", json!({"type": "integer"})),
+        ("side", one_of(Side::ALL)),
+        ("severity", one_of(Severity::ALL)),
+        ("category", one_of(Category::ALL)),
+        ("title", string()),
+        ("rationale", string()),
+        ("quote", string()),
+        ("fix", string()),
+    ]);
+    let score = object([("criterion", string()), ("score", json!({"type": "number", "description": "From 1 to 5."}))]);
+    let intent = object([("verdict", one_of(&["pass", "fail", "not_checked"])), ("reason", string())]);
+    object([("reviewed", list(string())), ("findings", list(finding)), ("scores", list(score)), ("intent", intent)])
+}
+
+fn verify() -> Value {
+    let ruling = object([
+        ("claim", string()),
+        ("reason", string()),
+        ("quote", string()),
+        ("ruling", one_of(Decision::ALL)),
+        ("style_only", json!({"type": "boolean"})),
+        ("fix_misses", json!({"type": "boolean"})),
+        ("same_as", json!({"type": ["string", "null"]})),
+    ]);
+    object([("rulings", list(ruling))])
+}
+
+/// For a program that checks answers itself. The reader needs less than the schema demands, and an
+/// answer that it could use should not be thrown away or paid for again.
+pub(super) fn lenient(role: Role) -> Value {
+    const OPTIONAL: [&str; 4] = ["side", "style_only", "fix_misses", "same_as"];
+    let mut schema = of(role);
+    for list in ["findings", "rulings"] {
+        if let Some(Value::Array(required)) = schema.pointer_mut(&format!("/properties/{list}/items/required")) {
+            required.retain(|name| !OPTIONAL.iter().any(|optional| name == optional));
+        }
+    }
+    schema
+}
+
+fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    let required: Vec<&str> = fields.iter().map(|(name, _)| *name).collect();
+    let properties: Value = fields.into_iter().collect();
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+}
+
+fn list(item: Value) -> Value {
+    [("type", "array".into()), ("items", item)].into_iter().collect()
+}
+
+fn string() -> Value {
+    json!({"type": "string"})
+}
+
+fn one_of(values: &[impl ToString]) -> Value {
+    let values: Vec<String> = values.iter().map(|value| value.to_string().to_lowercase()).collect();
+    json!({"type": "string", "enum": values})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn added_fields_are_required_only_where_a_vendor_insists() {
+        let plain = json!({"rulings": [{"claim": "c1", "ruling": "upheld", "reason": "", "quote": ""}]});
+        assert!(jsonschema::is_valid(&lenient(Role::Verify), &plain));
+        assert!(!jsonschema::is_valid(&of(Role::Verify), &plain));
+        assert!(Role::ALL.iter().all(|role| jsonschema::meta::is_valid(&of(*role))));
+    }
+}
