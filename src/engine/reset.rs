@@ -61,7 +61,8 @@ fn next_occurrence(clock: &Captures<'_>, now: Timestamp, local: fn() -> TimeZone
     // Seconds are not shown, so the reset may come as late as the end of that minute.
     let ends =
         dates.into_iter().filter_map(|date| instant(date?, time, &zone)?.checked_add(Duration::from_secs(59)).ok());
-    ends.into_iter().find(|end| *end > now)
+    // A time that has only just passed is a clock that is slightly off, and not tomorrow.
+    ends.into_iter().find(|end| end.duration_until(now).as_hours() < 1)
 }
 
 fn instant(date: Date, time: Time, zone: &TimeZone) -> Option<Timestamp> {
@@ -83,10 +84,11 @@ mod tests {
             (r#"{"retryDelay": "7s"}"#, Some("7s")),
             ("limit · resets 3pm (UTC)", Some("3h 29s")),
             ("limit · resets 3pm (Europe/Paris)", Some("2h 29s")),
-            ("or try again at 11:00 AM.", Some("23h 29s")),
+            ("or try again at 10:00 AM.", Some("22h 29s")),
             ("or try again at 12:00 PM.", Some("29s")),
             ("try again at Jan 2nd, 2027 12:00 PM.", Some("3d 29s")),
             ("You have exhausted your daily quota", Some("19h 59m 30s")),
+            ("resets 11:58am", None),
             ("resets 99:99pm", None),
             ("try again in a moment", None),
         ] {
