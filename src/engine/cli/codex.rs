@@ -4,16 +4,17 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Driver, Facts, Job, json_lines};
+use super::{Driver, Facts, Job, codex_skills, json_lines};
 use crate::engine::process::{Invocation, Output, Scratch};
 use crate::engine::request::total;
 use crate::engine::{Content, Failure, Reply, classify, schema};
 use crate::model::Usage;
 
-const SETTINGS: [&str; 8] = [
+const SETTINGS: [&str; 9] = [
     r#"approval_policy="never""#,
     "project_doc_max_bytes=0",
     "skills.include_instructions=false",
+    "skills.bundled.enabled=false",
     r#"web_search="disabled""#,
     "agents.enabled=false",
     // Hides the key from the model's shell.
@@ -61,7 +62,7 @@ impl Driver for Codex {
         if let Some(url) = job.base_url {
             invocation.option("-c", format!("openai_base_url={}", toml::Value::from(url)));
         }
-        invocation.stdin.clone_from(&job.request.prompt);
+        invocation.stdin = codex_skills::disarm(&job.request.prompt, &invocation.variables);
         if let Some(snapshot) = job.request.snapshot() {
             confine_reads(invocation, snapshot);
             invocation.stdin +=
@@ -89,7 +90,7 @@ impl Driver for Codex {
         let answer = message.and_then(|item| item["text"].as_str()).unwrap_or_default();
         let count = |name| total(&completed["usage"], &[name]);
         let usage = Usage { input_tokens: count("input_tokens"), output_tokens: count("output_tokens"), usd: None };
-        Ok(Reply { content: Content::Answer(answer.to_owned()), usage, model: None })
+        Ok(Reply { content: Content::Answer(codex_skills::restore(answer)), usage, model: None })
     }
 
     fn prepare_login_check(&self, _: &Scratch, invocation: &mut Invocation) -> bool {

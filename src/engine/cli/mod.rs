@@ -3,6 +3,7 @@
 mod agy;
 mod claude;
 mod codex;
+mod codex_skills;
 mod gemini;
 #[cfg(test)]
 mod tests;
