@@ -2,7 +2,7 @@
 
 mod budget;
 mod checks;
-mod engine;
+pub(crate) mod engine;
 pub(crate) mod file;
 mod home;
 mod layer;
@@ -13,8 +13,8 @@ mod recipe;
 pub(crate) mod yaml;
 
 pub(crate) use budget::Budget;
-pub(crate) use checks::*;
-pub(crate) use engine::*;
+pub(crate) use checks::{Analyser, CheckName, ChecksPolicy, ResultFormat};
+pub(crate) use engine::{EngineEntry, EngineSpec, resolve_engines};
 pub(crate) use home::Home;
 pub(crate) use layers::Config;
 pub(crate) use patterns::Patterns;
