@@ -10,6 +10,7 @@ mod names;
 mod report;
 mod rubric;
 mod source;
+mod test_quality;
 pub(crate) mod text;
 mod usage;
 
@@ -23,4 +24,5 @@ pub(crate) use names::named_enum;
 pub(crate) use report::*;
 pub(crate) use rubric::*;
 pub(crate) use source::*;
+pub(crate) use test_quality::*;
 pub(crate) use usage::*;

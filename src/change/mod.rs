@@ -1,0 +1,3 @@
+//! The change under review.
+
+pub(crate) mod syntax;

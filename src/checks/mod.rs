@@ -1,0 +1,76 @@
+//! Deterministic checks. Each speaks only of what the change introduced.
+
+mod observed;
+mod pattern;
+mod rules;
+mod secrets;
+mod stubs;
+mod supplied;
+mod unit;
+mod version;
+
+use std::path::Path;
+
+use observed::Observed;
+pub(crate) use rules::Rules;
+pub(crate) use secrets::mask;
+pub(crate) use supplied::{Supplied, run_analysers};
+use unit::Unit;
+
+use crate::config::{CheckName, ChecksPolicy};
+use crate::model::{Change, CheckOutcome, Intent, Result, TestQuality, Tree};
+
+pub(crate) struct Evidence<'a> {
+    pub(crate) change: &'a Change,
+    /// Both trees are unknown for a patch that is reviewed on its hunks alone.
+    pub(crate) base: Option<&'a dyn Tree>,
+    pub(crate) head: Option<&'a dyn Tree>,
+    /// The checkout, only to make absolute paths in supplied results relative.
+    pub(crate) root: Option<&'a Path>,
+    pub(crate) intent: Option<&'a Intent>,
+    pub(crate) ai_written: bool,
+    /// Whether the recipe asks for leanness.
+    pub(crate) lean: bool,
+    pub(crate) policy: &'a ChecksPolicy,
+    pub(crate) rules: &'a Rules,
+    pub(crate) supplied: &'a Supplied,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Inspection {
+    pub(crate) outcomes: Vec<CheckOutcome>,
+    pub(crate) test_quality: Vec<TestQuality>,
+    /// Files of code that have no grammar, or did not parse.
+    pub(crate) read_as_text: Vec<String>,
+}
+
+/// The evidence, with what is worked out once for all checks.
+struct Scene<'a> {
+    evidence: &'a Evidence<'a>,
+    units: Vec<Unit<'a>>,
+}
+
+/// Runs every check. This blocks, and gives the same result for the same evidence.
+pub(crate) fn run(evidence: &Evidence) -> Result<Inspection> {
+    let scene = Scene { evidence, units: Unit::all(evidence.change) };
+    let outcome = |&check: &CheckName| Ok(observe(check, &scene)?.conclude(check, evidence.policy));
+    let outcomes = CheckName::ALL.iter().map(outcome).collect::<Result<_>>()?;
+    let as_text =
+        scene.units.iter().filter(|unit| unit.is_source() && !unit.added.is_empty() && unit.head().tree().is_none());
+    Ok(Inspection {
+        outcomes,
+        test_quality: Vec::new(),
+        read_as_text: as_text.map(|unit| unit.path.to_owned()).collect(),
+    })
+}
+
+fn observe(check: CheckName, scene: &Scene) -> Result<Observed> {
+    if scene.evidence.policy.disable.contains(&check) {
+        return Ok(Observed::not_checked("turned off by `checks.disable`"));
+    }
+    Ok(match check {
+        CheckName::StubScan => stubs::check(scene),
+        CheckName::Secrets => secrets::check(scene),
+        _ => Observed::not_checked("not available"),
+    })
+}

@@ -1,0 +1,158 @@
+//! What a check saw, and how that becomes its outcome.
+
+use std::cmp::Reverse;
+
+use super::mask;
+use super::unit::Unit;
+use crate::config::{CheckName, ChecksPolicy};
+use crate::model::{Category, Certainty, CheckFinding, CheckOutcome, CheckResult, Claim, Severity, Side, text};
+
+/// More findings from one check than anybody reads, or than an examiner should be paid to read.
+const MAX_FINDINGS: usize = 100;
+const MAX_QUOTE: usize = 240;
+const MAX_TITLE: usize = 160;
+const MAX_RATIONALE: usize = 1500;
+
+/// A finding under construction.
+#[derive(Clone, Debug)]
+pub(super) struct Flag(CheckFinding);
+
+impl Flag {
+    pub(super) fn new(severity: Severity, category: Category, title: impl Into<String>) -> Self {
+        let claim = Claim {
+            path: String::new(),
+            line: 0,
+            end_line: 0,
+            side: Side::New,
+            severity,
+            category,
+            title: title.into(),
+            rationale: String::new(),
+            quote: String::new(),
+            fix: String::new(),
+        };
+        Self(CheckFinding { claim, certainty: Certainty::Inference })
+    }
+
+    pub(super) fn certainty(mut self, certainty: Certainty) -> Self {
+        self.0.certainty = certainty;
+        self
+    }
+
+    pub(super) fn why(mut self, rationale: impl Into<String>) -> Self {
+        self.0.claim.rationale = rationale.into();
+        self
+    }
+
+    pub(super) fn fix(mut self, fix: impl Into<String>) -> Self {
+        self.0.claim.fix = fix.into();
+        self
+    }
+
+    pub(super) fn at(self, unit: &Unit, line: u32) -> Self {
+        self.quoting(unit.path, line, unit.file.new.line(line).unwrap_or_default())
+    }
+
+    pub(super) fn at_removed(mut self, unit: &Unit, line: u32) -> Self {
+        self.0.claim.side = Side::Old;
+        self.quoting(unit.path, line, unit.file.old.line(line).unwrap_or_default())
+    }
+
+    pub(super) fn quoting(mut self, path: &str, line: u32, quote: &str) -> Self {
+        let claim = &mut self.0.claim;
+        (claim.path, claim.line, claim.end_line, claim.quote) = (path.to_owned(), line, line, quote.to_owned());
+        self
+    }
+
+    pub(super) fn through(mut self, last_line: u32) -> Self {
+        self.0.claim.end_line = last_line.max(self.0.claim.line);
+        self
+    }
+
+    /// Masks before it shortens, since half a secret is no longer recognised.
+    fn finish(mut self) -> CheckFinding {
+        let claim = &mut self.0.claim;
+        claim.quote = mask(claim.quote.trim()).chars().take(MAX_QUOTE).collect();
+        claim.title = text::shorten(&text::one_line(&mask(&claim.title)), MAX_TITLE).into_owned();
+        claim.rationale = text::shorten(&mask(&claim.rationale), MAX_RATIONALE).into_owned();
+        claim.fix = text::shorten(&mask(&claim.fix), MAX_RATIONALE).into_owned();
+        self.0
+    }
+}
+
+pub(super) struct Observed {
+    flags: Vec<Flag>,
+    notes: Vec<String>,
+    /// The result, unless the findings make it worse.
+    floor: CheckResult,
+}
+
+impl Observed {
+    pub(super) fn flags(flags: impl IntoIterator<Item = Flag>) -> Self {
+        Self { flags: flags.into_iter().collect(), notes: Vec::new(), floor: CheckResult::Pass }
+    }
+
+    pub(super) fn not_checked(reason: impl Into<String>) -> Self {
+        Self { flags: Vec::new(), notes: vec![reason.into()], floor: CheckResult::NotChecked }
+    }
+
+    pub(super) fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub(super) fn warn(mut self, advice: impl Into<String>) -> Self {
+        if self.floor != CheckResult::Fail {
+            self.floor = CheckResult::Warn;
+        }
+        self.note(advice)
+    }
+
+    pub(super) fn fail(mut self, reason: impl Into<String>) -> Self {
+        self.floor = CheckResult::Fail;
+        self.note(reason)
+    }
+
+    pub(super) fn conclude(mut self, check: CheckName, policy: &ChecksPolicy) -> CheckOutcome {
+        let is_skipped = |path: &str| policy.skip.get(&check).is_some_and(|paths| paths.matches(path));
+        let kept = self.flags.into_iter().filter(|flag| !is_skipped(&flag.0.claim.path));
+        let mut findings: Vec<CheckFinding> = kept.map(Flag::finish).collect();
+        findings
+            .sort_by_cached_key(|found| (Reverse(found.claim.severity), Reverse(found.certainty), found.claim.clone()));
+        findings.dedup();
+
+        // A failed `secrets` check fails the gate by itself, which an examiner could not undo.
+        let fails = |found: &CheckFinding| {
+            found.claim.severity.is_serious() && (found.certainty == Certainty::Fact || check != CheckName::Secrets)
+        };
+        let result = match self.floor {
+            _ if findings.iter().any(fails) => CheckResult::Fail,
+            CheckResult::Pass if !findings.is_empty() => CheckResult::Warn,
+            floor => floor,
+        };
+        if let Some(first) = findings.first() {
+            self.notes.insert(0, headline(&first.claim, findings.len()));
+        }
+        findings.truncate(MAX_FINDINGS);
+        let summary = if self.notes.is_empty() { "nothing found".into() } else { self.notes.join("; ") };
+        let summary = text::one_line(&mask(&summary));
+        CheckOutcome { name: check.as_str(), tier: tier(check), result, summary, findings }
+    }
+}
+
+fn headline(first: &Claim, count: usize) -> String {
+    let place = if first.line == 0 { first.path.clone() } else { format!("{}:{}", first.path, first.line) };
+    match count {
+        1 => format!("{} ({place})", first.title),
+        2..=MAX_FINDINGS => format!("{} ({place}) and {} more", first.title, count - 1),
+        _ => format!("{count} findings, of which the gravest {MAX_FINDINGS} are kept"),
+    }
+}
+
+fn tier(check: CheckName) -> u8 {
+    match check {
+        _ if check <= CheckName::Test => 1,
+        _ if check <= CheckName::SyntaxRules => 2,
+        _ => 3,
+    }
+}

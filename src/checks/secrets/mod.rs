@@ -1,0 +1,85 @@
+//! `secrets`: credentials that the change adds. No comment in the change can turn it off.
+
+mod detect;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use detect::mask;
+use detect::{Kind, Secret};
+
+use super::Scene;
+use super::observed::{Flag, Observed};
+use super::pattern::re;
+use super::unit::{self, Unit};
+use crate::model::{Category, Certainty, FileRole, Hunk, LineKind, Severity};
+
+pub(super) fn check(scene: &Scene) -> Observed {
+    Observed::flags(
+        scene.units.iter().flat_map(|unit| unit.file.real_hunks().flat_map(move |hunk| in_hunk(unit, hunk))),
+    )
+}
+
+fn in_hunk(unit: &Unit, hunk: &Hunk) -> Vec<Flag> {
+    let lines: Vec<_> = hunk.lines.iter().filter(|line| line.kind != LineKind::Removed).collect();
+    let text = lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
+    let mut flags = Vec::new();
+    let (mut index, mut counted) = (0, 0);
+    let mut last_key_line = None;
+    for Secret { kind, bytes } in detect::find(&text) {
+        index += text[counted..bytes.start].matches('\n').count();
+        counted = bytes.start;
+        let value = &text[bytes];
+        let Some(line) = lines.get(index).filter(|line| line.kind == LineKind::Added) else { continue };
+        if unit.file.lines(LineKind::Removed).any(|old| old.text.contains(value)) {
+            continue;
+        }
+        if kind == Kind::PrivateKey && last_key_line.replace(index).is_some_and(|last| index - last <= 1) {
+            continue;
+        }
+        let Some((severity, certainty)) = weigh(unit, kind, value, line.new, &line.text) else { continue };
+        let what = match kind {
+            Kind::Issued(name) => name,
+            Kind::PrivateKey => "private key",
+            Kind::Assigned | Kind::Opaque => "credential",
+        };
+        // A line of a key is not recognised away from its header, and the policy is for people only.
+        let is_unquotable = kind == Kind::PrivateKey || unit.file.role == FileRole::Policy;
+        let flag = Flag::new(severity, Category::Security, format!("Hard-coded {what}"))
+            .why(format!(
+                "This line adds a secret ({what}). Anyone who can read the repository or its history can use it."
+            ))
+            .fix("Revoke it, remove it from the history, and read it from the environment or a secret store.")
+            .certainty(certainty);
+        flags.push(flag.quoting(unit.path, line.new, if is_unquotable { "[masked]" } else { &line.text }));
+    }
+    flags
+}
+
+/// Tests and documentation are full of made-up passwords and throwaway keys, but seldom of a
+/// token in an issuer's own format.
+fn weigh(unit: &Unit, kind: Kind, value: &str, number: u32, line: &str) -> Option<(Severity, Certainty)> {
+    let is_illustration = || {
+        matches!(unit.file.role, FileRole::Test | FileRole::Docs)
+            || unit::is_fixture(unit.path)
+            || unit::is_sample(unit.path)
+            || re!(r"\.(?:example|sample|template|dist)\b").is_match(unit.path)
+            || unit.path.ends_with(".rs") && unit.head().is_inline_test(number)
+    };
+    match kind {
+        Kind::Opaque => None,
+        Kind::Issued(_) if unit::is_fixture(unit.path) => Some((Severity::Low, Certainty::Inference)),
+        Kind::PrivateKey if is_illustration() => Some((Severity::Low, Certainty::Inference)),
+        Kind::Issued(_) | Kind::PrivateKey => Some((Severity::High, Certainty::Fact)),
+        Kind::Assigned if is_illustration() || is_for_local_use(line) => None,
+        Kind::Assigned if unit.is_source() && !unit.head().code(number).contains(['=', ':', '"', '\'']) => {
+            // In a comment or a docstring, this is nearly always an example of use.
+            detect::is_random(value).then_some((Severity::Low, Certainty::Inference))
+        }
+        Kind::Assigned if detect::is_random(value) => Some((Severity::High, Certainty::Fact)),
+        Kind::Assigned => Some((Severity::High, Certainty::Inference)),
+    }
+}
+
+fn is_for_local_use(line: &str) -> bool {
+    re!(r"@(?:localhost|127\.0\.0\.1|host(?:name)?[:/]|(?:\w+\.)?example\.(?:com|org|net))").is_match(line)
+}

@@ -1,0 +1,186 @@
+//! `stub_scan`: unfinished code that the change adds.
+
+use super::Scene;
+use super::observed::{Flag, Observed};
+use super::pattern::re;
+use super::unit::Unit;
+use super::version::Version;
+use crate::change::syntax::Language;
+use crate::model::{Category, Certainty, Severity};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stub {
+    /// Fails when it is reached.
+    Throws,
+    /// Fails when it is reached, but may be meant to.
+    Doubtful,
+    /// A function that holds a reminder and no logic.
+    Hollow,
+    /// A comment that stands in for code that was left out.
+    Elision,
+    Reminder,
+}
+
+pub(super) fn check(scene: &Scene) -> Observed {
+    Observed::flags(scene.units.iter().flat_map(|unit| {
+        let mut stubs: Vec<(u32, Stub)> =
+            unit.product_lines().filter_map(|line| Some((line, stub_at(unit, line)?))).collect();
+        let throwing: Vec<u32> =
+            stubs.iter().filter(|(_, stub)| *stub == Stub::Throws).map(|(line, _)| *line).collect();
+        stubs.retain(|(line, stub)| *stub != Stub::Reminder || !throwing.contains(&(line + 1)));
+        stubs.into_iter().map(|(line, stub)| describe(unit, line, stub))
+    }))
+}
+
+fn stub_at(unit: &Unit, line: u32) -> Option<Stub> {
+    let head = unit.head();
+    throwing(unit, line).or_else(|| {
+        let comment = Some(head.comment(line)).filter(|comment| !comment.is_empty())?;
+        let elision = re!(
+            r"(?i)^(?://|#|/\*|--)\s*(?:\.\.\.\s*\(?(?:existing|rest of|remaining|previous) (?:\w+ ){0,2}(?:code|file|function|implementation|methods?)\b|(?:the )?rest of (?:the )?\w+ (?:remains |is )?(?:unchanged|the same|goes here)|(?:your|add your) (?:code|logic|implementation) (?:goes )?here|implementation goes here)"
+        );
+        if elision.is_match(comment) {
+            return Some(Stub::Elision);
+        }
+        let is_reminder = re!(r"^\W*(?:TODO|FIXME|XXX)\b|(?i)^\W*(?:todo:|stub\W*$|placeholder\W*$|not (?:yet )?implemented(?: yet)?\W*$)");
+        is_reminder.is_match(comment).then(|| if is_hollow(head, line) { Stub::Hollow } else { Stub::Reminder })
+    })
+}
+
+fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
+    let head = unit.head();
+    let code = head.code(line);
+    if !re!(r"\b(?:todo!|unimplemented!|TODO\(|raise\b|throw\b|panic\b|fatalError\()").is_match(code) {
+        return None;
+    }
+    if re!(r"\btodo!\s*[(\[{]|(?:^\s*|[=>{] |return )TODO\(").is_match(code)
+        && !matches!(unit.language, Some(Language::C | Language::Cpp))
+    {
+        return Some(Stub::Throws);
+    }
+    let statement = if code.ends_with('(') {
+        format!("{} {}", head.line(line), head.line(line + 1))
+    } else {
+        head.line(line).to_owned()
+    };
+    let is_typed = re!(r"\bNotImplemented(?:Error|Exception)?\b|\bunimplemented!").is_match(code);
+    let is_worded =
+        re!(r#"(?i)["'`](?:\w+:? (?:is )?)?(?:not (?:yet )?implemented|unimplemented|todo\b|implement me)"#)
+            .is_match(&statement);
+    if !is_typed && !is_worded {
+        return None;
+    }
+    let says_unfinished = re!(r"(?i)\b(?:todo|fixme|implement me)\b");
+    if says_unfinished.is_match(&statement) || says_unfinished.is_match(head.comment(line - 1)) {
+        return Some(Stub::Throws);
+    }
+    // Under a condition, it refuses one case. With a reason, it refuses on purpose.
+    let header = if is_function(code) { Some(line) } else { head.headers(line).next() };
+    let is_deliberate = re!(
+        r"(?i)sub-?class|overrid|abstract|support|must |should |cannot|can't|instead|available|deprecated|never|only"
+    );
+    if header.is_some_and(|header| !is_function(head.code(header)))
+        || code.contains("=>") && !is_function(code)
+        || is_deliberate.is_match(&statement)
+    {
+        return None;
+    }
+    let Some(header) = header else { return Some(Stub::Doubtful) };
+    let mut decorators = (header.saturating_sub(4)..header)
+        .rev()
+        .map(|above| head.code(above).trim_start())
+        .take_while(|code| code.starts_with(['@', '#']));
+    if decorators.any(|code| re!(r"(?i)abstract|overload|dispatch|cfg\(").is_match(code)) {
+        return None;
+    }
+    let owner = head.headers(header).next().map(|owner| head.code(owner));
+    let is_method = head.indent(header) > 0 || head.code(header).starts_with("func (");
+    match owner {
+        _ if !is_method => Some(Stub::Throws),
+        Some(owner)
+            if re!(r"Base|Abstract|ABC|Protocol|Interface|Mixin|\babstract\b|\btrait\b|^\s*module\b")
+                .is_match(owner) =>
+        {
+            None
+        }
+        _ if is_redefined(head, header) => None,
+        _ => Some(Stub::Doubtful),
+    }
+}
+
+fn is_function(code: &str) -> bool {
+    let is_control = re!(
+        r"^[\s}]*(?:if|else|elif|elsif|unless|for|while|switch|match|case|when|default|try|catch|except|with|raise|throw|panic)\b"
+    );
+    let declares =
+        re!(r"\b(?:def|fn|func|fun|function)\b|\)[^=;]*=>\s*\{|^[\s\w<>\[\],.*&:~?]+\((?:.*\)[^=;]*\{.*|.*\)|.*,)?$");
+    !is_control.is_match(code) && declares.is_match(code)
+}
+
+fn function_name(code: &str) -> Option<&str> {
+    re!(r"\b(?:def|fn|fun|function|const|let|func(?: \([^)]*\))?) (?:self\.)?(\w+)|(\w+)\s*\(").first(code)
+}
+
+/// Whether the file has a second method of this name, which makes the first an abstract one.
+fn is_redefined(head: &Version, header: u32) -> bool {
+    let Some(name) = function_name(head.code(header)) else { return false };
+    let mut others = head.code_lines().filter(|(line, code)| *line != header && code.contains(name));
+    others.any(|(_, code)| {
+        code.trim_start().get(..3) == head.code(header).trim_start().get(..3) && function_name(code) == Some(name)
+    })
+}
+
+/// Whether the reminder asks for the body of a function that does nothing but return a constant.
+fn is_hollow(head: &Version, line: u32) -> bool {
+    let is_trivial = re!(
+        r#"^\s*(?:pass|\.\.\.|[{}"']|\).*[:{]|(?:return\b)?\s*(?:None|nil|null|NULL|undefined|[Tt]rue|[Ff]alse|0(?:\.0)?|\[\]|\{\}|""|''|Ok\(\(\)\)|Vec::new\(\)|vec!\[\]|nil, nil)?;?)$"#
+    );
+    let asks_for_body = re!(
+        r"(?i)\b(?:implement(?:ed|ation)?|stub|placeholder|fill in|finish|real|actual(?:ly)?)\b|^\W*(?:TODO|FIXME)\W*$"
+    );
+    let Some(header) = head.headers(line).next().filter(|&header| is_function(head.code(header))) else { return false };
+    let returns_nothing =
+        || head.body(header).all(|inner| matches!(head.code(inner).trim(), "" | "pass" | "..." | "\""));
+    head.body(header).all(|inner| is_trivial.is_match(head.code(inner)))
+        && (asks_for_body.is_match(head.comment(line)) || returns_nothing())
+}
+
+fn describe(unit: &Unit, line: u32, stub: Stub) -> Flag {
+    let head = unit.head();
+    let header = std::iter::once(line).chain(head.headers(line)).map(|at| head.code(at)).find(|code| is_function(code));
+    let name = header.and_then(function_name).map_or_else(|| "This code".to_owned(), |name| format!("`{name}`"));
+    let (severity, certainty, title, rationale) = match stub {
+        Stub::Throws => (
+            Severity::High,
+            Certainty::Fact,
+            format!("{name} is not implemented"),
+            "This stub fails whenever it is reached.",
+        ),
+        Stub::Doubtful => (
+            Severity::Medium,
+            Certainty::Inference,
+            format!("{name} is not implemented"),
+            "This stub fails whenever it is reached, and nothing marks it as abstract or unsupported.",
+        ),
+        Stub::Hollow => (
+            Severity::High,
+            Certainty::Fact,
+            format!("{name} is an empty stub"),
+            "It holds a reminder and no logic, so its callers go on as if the work had been done.",
+        ),
+        Stub::Elision => (
+            Severity::High,
+            Certainty::Fact,
+            "A placeholder comment stands in for code".to_owned(),
+            "The code that this comment refers to is not in the file.",
+        ),
+        Stub::Reminder => (
+            Severity::Low,
+            Certainty::Fact,
+            "A reminder of unfinished work was added".to_owned(),
+            "The comment says that work remains.",
+        ),
+    };
+    let fix = "Write the missing code, or leave the unfinished part out of this change.";
+    Flag::new(severity, Category::Correctness, title).certainty(certainty).why(rationale).fix(fix).at(unit, line)
+}

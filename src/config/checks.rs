@@ -1,0 +1,211 @@
+//! Settings of the deterministic checks, and the user's analyser commands.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::model::{named_enum, text};
+
+named_enum! {
+    /// In the order of the report.
+    CheckName {
+        Build = "build",
+        Lint = "lint",
+        Test = "test",
+        StubScan = "stub_scan",
+        Secrets = "secrets",
+        BannedDeps = "banned_deps",
+        FileScope = "file_scope",
+        StaleRefs = "stale_refs",
+        UnknownImports = "unknown_imports",
+        SyntaxRules = "syntax_rules",
+        AcCoverage = "ac_coverage",
+        TestDelta = "test_delta",
+        NewDeps = "new_deps",
+        AiDefects = "ai_defects",
+        Consistency = "consistency",
+        Lean = "lean",
+    }
+}
+
+/// The `checks` key of the user's and the repository's file.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct ChecksPolicy {
+    pub(crate) disable: BTreeSet<CheckName>,
+    /// Ids of syntax rules.
+    pub(crate) disable_rules: BTreeSet<String>,
+    /// Paths on which one check stays silent.
+    pub(crate) skip: BTreeMap<CheckName, Patterns>,
+    /// Package names.
+    pub(crate) banned_deps: Patterns,
+    /// The paths that a change may touch. Empty allows all.
+    pub(crate) scope: Patterns,
+}
+
+impl ChecksPolicy {
+    /// Lists add up, except that a later scope replaces an earlier one.
+    pub(crate) fn overlay(&mut self, later: Self) {
+        self.disable.extend(later.disable);
+        self.disable_rules.extend(later.disable_rules);
+        for (check, paths) in later.skip {
+            self.skip.entry(check).or_default().0.extend(paths.0);
+        }
+        self.banned_deps.0.extend(later.banned_deps.0);
+        if !later.scope.is_empty() {
+            self.scope = later.scope;
+        }
+    }
+
+    pub(crate) fn is_loosened_by(&self, later: &Self) -> bool {
+        let none = Patterns::default();
+        !later.disable.is_subset(&self.disable)
+            || !later.disable_rules.is_subset(&self.disable_rules)
+            || later.skip.iter().any(|(check, paths)| !paths.is_within(self.skip.get(check).unwrap_or(&none)))
+            || !(self.scope.is_empty() || later.scope.is_within(&self.scope))
+    }
+}
+
+/// A list of globs. One that names a folder also matches all that is in it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Patterns(Vec<Pattern>);
+
+impl Patterns {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn matches(&self, name: &str) -> bool {
+        let folders = name.match_indices('/').map(|(at, _)| &name[..at]);
+        folders.chain([name]).any(|part| self.0.iter().any(|pattern| pattern.0.is_match(part)))
+    }
+
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|pattern| pattern.0.glob().glob())
+    }
+
+    fn is_within(&self, other: &Self) -> bool {
+        self.texts().all(|text| other.texts().any(|known| known == text))
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Pattern(GlobMatcher);
+
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        text::deserialize_parsed(from, |text| {
+            let glob = GlobBuilder::new(text.trim_start_matches("./").trim_matches('/')).build();
+            glob.map(|glob| Self(glob.compile_matcher())).map_err(|error| error.to_string())
+        })
+    }
+}
+
+impl Serialize for Pattern {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(self.0.glob().glob())
+    }
+}
+
+named_enum! {
+    ResultFormat { Sarif = "sarif", Junit = "junit", CargoJson = "cargo-json" }
+}
+
+/// Programs that build or run a project, or whose settings in it are code.
+const RUNS_THE_PROJECT: &str = "bash bazel bun bundle cargo cargo-clippy cmake deno dotnet eslint flake8 go \
+    golangci-lint gradle jest just make mvn mypy node nox npm npx pnpm poetry pre-commit pylint pytest python python3 \
+    rake rubocop ruby sh tox uv vitest yarn";
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// A command that the user's own file names, to be run on the head of each change.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "AnalyserKeys")]
+pub(crate) struct Analyser {
+    pub(crate) program: String,
+    /// `{output}` stands for the file to write. Without it, results are read from stdout.
+    pub(crate) arguments: Vec<String>,
+    pub(crate) format: ResultFormat,
+    pub(crate) timeout: Duration,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AnalyserKeys {
+    command: Vec<String>,
+    format: Option<ResultFormat>,
+    timeout: Option<String>,
+    #[serde(default)]
+    allow_execution: bool,
+}
+
+impl TryFrom<AnalyserKeys> for Analyser {
+    type Error = String;
+
+    fn try_from(keys: AnalyserKeys) -> Result<Self, String> {
+        let (program, arguments) = keys.command.split_first().ok_or("`command` names no program")?;
+        let format = keys.format.unwrap_or(ResultFormat::Sarif);
+        let name = program.rsplit('/').next().unwrap_or(program);
+        let is_in_the_change = program.contains('/') && !program.starts_with('/');
+        let executes =
+            format != ResultFormat::Sarif || is_in_the_change || RUNS_THE_PROJECT.split(' ').any(|known| known == name);
+        if executes && !keys.allow_execution {
+            return Err(format!(
+                "`{program}` can execute the change's code; to accept that, add `allow_execution: true`"
+            ));
+        }
+        let timeout = keys.timeout.map_or(Ok(DEFAULT_TIMEOUT), |text| {
+            humantime::parse_duration(&text)
+                .map_err(|_| format!("timeout `{text}` is not a duration such as 90s or 5m"))
+        })?;
+        Ok(Self { program: program.clone(), arguments: arguments.to_vec(), format, timeout })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::yaml;
+
+    fn policy(text: &str) -> ChecksPolicy {
+        yaml::parse("policy.yaml", text).unwrap()
+    }
+
+    #[test]
+    fn only_a_weaker_policy_loosens() {
+        let locked = policy("{disable: [lean], scope: [src, docs], skip: {secrets: [certs]}}");
+        for weaker in ["disable: [secrets]", "disable_rules: [x]", "scope: ['**']", "skip: {secrets: [src]}"] {
+            assert!(locked.is_loosened_by(&policy(weaker)), "{weaker}");
+        }
+        for same_or_stricter in ["{}", "disable: [lean]", "scope: [src]", "banned_deps: [left-pad]"] {
+            assert!(!locked.is_loosened_by(&policy(same_or_stricter)), "{same_or_stricter}");
+        }
+    }
+
+    #[test]
+    fn a_later_file_cannot_lift_a_ban() {
+        let mut merged = policy("{banned_deps: [a], scope: [src/]}");
+        merged.overlay(policy("banned_deps: [b]"));
+        assert!(merged.banned_deps.matches("a") && merged.banned_deps.matches("b"));
+        assert!(merged.scope.matches("src/a/b.rs") && !merged.scope.matches("srcs/b.rs"));
+    }
+
+    #[test]
+    fn a_bad_name_or_glob_gives_its_line() {
+        for bad in ["scope: []\ndisable: [secret]\n", "scope:\n  - 'a[b'\n"] {
+            let error = yaml::parse::<ChecksPolicy>("policy.yaml", bad).unwrap_err();
+            assert!(error.message.starts_with("policy.yaml:2: "), "{error}");
+        }
+    }
+
+    #[test]
+    fn running_the_change_needs_consent() {
+        let parse = |text: &str| yaml::parse::<Analyser>("config.yaml", text);
+        for risky in ["command: [cargo, clippy]", "command: [./lint.sh]", "{command: [mytests], format: junit}"] {
+            assert!(parse(risky).unwrap_err().message.contains("allow_execution: true"), "{risky}");
+        }
+        assert_eq!(parse("{command: [cargo, clippy], allow_execution: true}").unwrap().arguments, ["clippy"]);
+        assert_eq!(parse("{command: [ruff], timeout: 2s}").unwrap().timeout, Duration::from_secs(2));
+    }
+}

@@ -1,0 +1,43 @@
+//! How well a changed test file is written.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::named_enum;
+
+named_enum! {
+    TestAspect {
+        Isolation = "isolation",
+        Flakiness = "flakiness",
+        EdgeCases = "edge_cases",
+        Mocking = "mocking",
+        Readability = "readability",
+    }
+}
+
+impl TestAspect {
+    /// Its share of the 100 points.
+    pub(crate) fn weight(self) -> u32 {
+        match self {
+            Self::Isolation | Self::Flakiness => 25,
+            Self::EdgeCases => 20,
+            Self::Mocking | Self::Readability => 15,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct TestQuality {
+    pub(crate) path: String,
+    /// 100 less the deductions.
+    pub(crate) score: u32,
+    pub(crate) deductions: Vec<Deduction>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Deduction {
+    pub(crate) line: u32,
+    pub(crate) aspect: TestAspect,
+    pub(crate) points: u32,
+    pub(crate) reason: String,
+}
