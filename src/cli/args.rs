@@ -188,6 +188,9 @@ fn report_format() -> impl TypedValueParser<Value = Format> {
 }
 
 fn format_and_file(text: &str) -> Result<(Format, PathBuf), String> {
-    let (format, file) = text.split_once('=').filter(|(_, file)| !file.is_empty()).ok_or("write it as FORMAT=FILE, such as json=report.json")?;
+    let (format, file) = text
+        .split_once('=')
+        .filter(|(_, file)| !file.is_empty())
+        .ok_or("write it as FORMAT=FILE, such as json=report.json")?;
     Ok((format.parse()?, file.into()))
 }

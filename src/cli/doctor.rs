@@ -24,7 +24,10 @@ pub(super) fn run(place: &Place, output: PlainOutput) -> Result<()> {
         },
         store: place.home.data.display().to_string(),
         problems: problems.into_iter().flatten().map(|error| error.message).collect(),
-        panel: config.panel.clone().unwrap_or_else(|| default_panel(&config).into_iter().map(|engine| engine.name).collect()),
+        panel: config
+            .panel
+            .clone()
+            .unwrap_or_else(|| default_panel(&config).into_iter().map(|engine| engine.name).collect()),
         engines: super::block_on(join_all(config.engines.values().map(|spec| diagnose(spec, store.as_ref()))))?,
     };
     output.print(&diagnosis, terminal::diagnosis)

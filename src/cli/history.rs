@@ -28,7 +28,9 @@ fn find_run(place: &Place, store: &Store, id: Option<&str>) -> Result<Run> {
         Some(id) => id.to_owned(),
         None => store.list(repository_in_view(place)?.as_deref(), 1)?.pop().ok_or_else(no_reviews)?.run,
     };
-    store.run(&id)?.ok_or_else(|| Error::input(format!("there is no run `{id}`")).hint("`tribunal list --all` shows the runs"))
+    store
+        .run(&id)?
+        .ok_or_else(|| Error::input(format!("there is no run `{id}`")).hint("`tribunal list --all` shows the runs"))
 }
 
 pub(super) fn show(place: &Place, id: Option<&str>, answers: bool, output: &ReportOutput) -> Result<()> {
@@ -36,14 +38,16 @@ pub(super) fn show(place: &Place, id: Option<&str>, answers: bool, output: &Repo
     let store = store(place)?;
     let report = find_run(place, &store, id)?.report;
     if answers {
-        return PlainOutput::from(output.format).print(&store.calls(&report.run)?, |calls, width| terminal::calls(calls, width));
+        return PlainOutput::from(output.format)
+            .print(&store.calls(&report.run)?, |calls, width| terminal::calls(calls, width));
     }
     output.emit(&report)
 }
 
 pub(super) fn list(place: &Place, all: bool, limit: usize, output: PlainOutput) -> Result<()> {
     let repository = if all { None } else { repository_in_view(place)? };
-    let runs = Store::open_existing(&place.home.data)?.map(|store| store.list(repository.as_deref(), limit)).transpose()?;
+    let runs =
+        Store::open_existing(&place.home.data)?.map(|store| store.list(repository.as_deref(), limit)).transpose()?;
     output.print(&runs.unwrap_or_default(), |runs, _| terminal::runs(runs, repository.is_none()))
 }
 
@@ -59,7 +63,13 @@ pub(super) fn findings(place: &Place, output: PlainOutput) -> Result<()> {
         history.open.sort_by_key(|open| (open.disposition, std::cmp::Reverse(open.finding.severity)));
         for open in history.open.into_iter().filter(|open| seen.insert((open.finding.id.clone(), history.simulated))) {
             let (change, simulated) = (history.description.clone(), history.simulated);
-            findings.push(Open { finding: open.finding, disposition: open.disposition, run: open.run, change, simulated });
+            findings.push(Open {
+                finding: open.finding,
+                disposition: open.disposition,
+                run: open.run,
+                change,
+                simulated,
+            });
         }
     }
     output.print(&findings, |findings, width| terminal::open_findings(findings, width))
@@ -67,7 +77,8 @@ pub(super) fn findings(place: &Place, output: PlainOutput) -> Result<()> {
 
 pub(super) fn explain(place: &Place, id: &str, run: Option<&str>, output: PlainOutput) -> Result<()> {
     let (store, id) = (store(place)?, id.to_lowercase());
-    let unknown = || Error::input(format!("there is no finding `{id}`")).hint("`tribunal show` prints each finding's id");
+    let unknown =
+        || Error::input(format!("there is no finding `{id}`")).hint("`tribunal show` prints each finding's id");
     let run = match run {
         Some(_) => find_run(place, &store, run)?,
         None => store.run_with_finding(&id, &place.repository()?)?.ok_or_else(unknown)?,

@@ -17,7 +17,8 @@ struct Written {
 }
 
 pub(super) fn run(place: &Place, output: PlainOutput) -> Result<()> {
-    let policy = Repository::discover(&place.dir)?.map(|repository| (repository.root().join(POLICY_FILE), REPOSITORY_EXAMPLE));
+    let policy =
+        Repository::discover(&place.dir)?.map(|repository| (repository.root().join(POLICY_FILE), REPOSITORY_EXAMPLE));
     let user = (place.named_config.clone().unwrap_or(place.home.config_file.clone()), USER_EXAMPLE);
     let mut written = Written::default();
     for (path, content) in policy.into_iter().chain([user]) {
@@ -31,7 +32,8 @@ pub(super) fn run(place: &Place, output: PlainOutput) -> Result<()> {
     output.print(&written, |written, _| {
         let created = written.created.iter().map(|path| format!("Wrote {path}\n"));
         let kept = written.kept.iter().map(|path| format!("Kept {path}, which already exists\n"));
-        created.chain(kept).collect::<String>() + "\nNext, `tribunal doctor` shows which engines are ready, and `tribunal review` reviews your work.\n"
+        created.chain(kept).collect::<String>()
+            + "\nNext, `tribunal doctor` shows which engines are ready, and `tribunal review` reviews your work.\n"
     })
 }
 

@@ -37,7 +37,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     if let Some(dir) = &cli.dir {
         std::env::set_current_dir(dir).map_err(|cause| Error::input(format!("-C {}: {cause}", dir.display())))?;
     }
-    let dir = std::env::current_dir().map_err(|cause| Error::input(format!("the current folder cannot be read: {cause}")))?;
+    let dir =
+        std::env::current_dir().map_err(|cause| Error::input(format!("the current folder cannot be read: {cause}")))?;
     let place = Place { dir, home: Home::find()?, named_config: cli.config };
     match cli.command {
         Command::Review(args) => return review::run(&place, &args),

@@ -18,7 +18,9 @@ pub(super) fn width() -> usize {
 pub(super) fn print(text: &str) -> Result<()> {
     let mut out = anstream::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::failure(format!("the result cannot be printed: {cause}"))),
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::failure(format!("the result cannot be printed: {cause}")))
+        }
         _ => Ok(()),
     }
 }
@@ -26,7 +28,12 @@ pub(super) fn print(text: &str) -> Result<()> {
 pub(super) fn print_error(error: &Error) {
     let (red, bold) = (anstyle::AnsiColor::Red.on_default().bold(), anstyle::Style::new().bold());
     let hint = error.hint.as_ref().map(|hint| format!("{bold}hint:{bold:#} {}\n", terminal::harmless(hint, true)));
-    let _ = write!(anstream::stderr(), "{red}error:{red:#} {}\n{}", terminal::harmless(&error.message, true), hint.unwrap_or_default());
+    let _ = write!(
+        anstream::stderr(),
+        "{red}error:{red:#} {}\n{}",
+        terminal::harmless(&error.message, true),
+        hint.unwrap_or_default()
+    );
 }
 
 /// Found before a review, so that a typing mistake does not cost one.
@@ -40,7 +47,8 @@ pub(super) fn check_writable(path: &Path) -> Result<()> {
 }
 
 pub(super) fn write_file(path: &Path, content: &str) -> Result<()> {
-    std::fs::write(path, content).map_err(|cause| Error::failure(format!("{} cannot be written: {cause}", path.display())))
+    std::fs::write(path, content)
+        .map_err(|cause| Error::failure(format!("{} cannot be written: {cause}", path.display())))
 }
 
 impl PlainOutput {
@@ -62,7 +70,9 @@ impl ReportOutput {
         for (format, path) in &self.outputs {
             let text = report::render(report, *format, MAX_WIDTH);
             let text = if *format == Format::Text { anstream::adapter::strip_str(&text).to_string() } else { text };
-            write_file(path, &text).map_err(|error| error.hint(format!("the run is stored: `tribunal show {}` prints it again", report.run)))?;
+            write_file(path, &text).map_err(|error| {
+                error.hint(format!("the run is stored: `tribunal show {}` prints it again", report.run))
+            })?;
         }
         printed
     }

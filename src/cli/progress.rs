@@ -32,7 +32,12 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.0.engines.lock().unwrap_or_else(PoisonError::into_inner).values().for_each(|(bar, _)| bar.finish_and_clear());
+        self.0
+            .engines
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .values()
+            .for_each(|(bar, _)| bar.finish_and_clear());
     }
 }
 
@@ -43,17 +48,30 @@ impl Display {
             Event::Stage(_) => return,
             Event::Scoped(what) => return self.log(&format!("Reviewing {what}")),
             Event::Asked { engine, role } => (engine, 1, doing(*role).to_owned()),
-            Event::Retrying { engine, role, cause, wait } => {
-                (engine, 0, format!("{}: {}, trying again in {:.0} s", doing(*role), cause.as_str().to_lowercase(), wait.as_secs_f64()))
+            Event::Retrying { engine, role, cause, wait } => (
+                engine,
+                0,
+                format!(
+                    "{}: {}, trying again in {:.0} s",
+                    doing(*role),
+                    cause.as_str().to_lowercase(),
+                    wait.as_secs_f64()
+                ),
+            ),
+            Event::Answered { engine, role, cached } => {
+                (engine, -1, format!("{}{}", done(*role), if *cached { " (stored answer)" } else { "" }))
             }
-            Event::Answered { engine, role, cached } => (engine, -1, format!("{}{}", done(*role), if *cached { " (stored answer)" } else { "" })),
-            Event::Failed { engine, message, .. } => (engine, -1, format!("failed: {}", text::shorten(&text::one_line(message), 200))),
+            Event::Failed { engine, message, .. } => {
+                (engine, -1, format!("failed: {}", text::shorten(&text::one_line(message), 200)))
+            }
         };
         if self.bars.is_hidden() {
             return self.log(&format!("{engine}: {message}"));
         }
         let mut engines = self.engines.lock().unwrap_or_else(PoisonError::into_inner);
-        let (bar, running) = engines.entry(engine.clone()).or_insert_with(|| (self.bars.add(ProgressBar::new_spinner().with_prefix(engine.clone())), 0));
+        let (bar, running) = engines
+            .entry(engine.clone())
+            .or_insert_with(|| (self.bars.add(ProgressBar::new_spinner().with_prefix(engine.clone())), 0));
         if *running == 0 {
             bar.reset_elapsed();
         }

@@ -32,7 +32,8 @@ pub(super) fn run(place: &Place, args: &ReviewArgs) -> Result<Exit> {
 
     let progress = Progress::new();
     let store = Arc::new(Store::open(&place.home.data)?);
-    let services = Services { store, pool: Pool::default(), cancel: CancellationToken::new(), events: progress.events() };
+    let services =
+        Services { store, pool: Pool::default(), cancel: CancellationToken::new(), events: progress.events() };
     let finished = super::block_on(async {
         cancel_on_signal(services.cancel.clone())?;
         review::run(scope, &services).await
@@ -81,10 +82,13 @@ fn target(args: &TargetArgs) -> Result<Target> {
         TargetArgs { range: Some(range), .. } => Target::Range(range.clone()),
         TargetArgs { staged: true, .. } => Target::Staged,
         TargetArgs { uncommitted: true, .. } => Target::Uncommitted,
-        TargetArgs { diff: Some(path), .. } if path == Path::new("-") => {
-            Target::Patch { name: "stdin".to_owned(), bytes: file::read_stream(std::io::stdin(), "stdin", MAX_PATCH_BYTES)? }
+        TargetArgs { diff: Some(path), .. } if path == Path::new("-") => Target::Patch {
+            name: "stdin".to_owned(),
+            bytes: file::read_stream(std::io::stdin(), "stdin", MAX_PATCH_BYTES)?,
+        },
+        TargetArgs { diff: Some(path), .. } => {
+            Target::Patch { name: path.display().to_string(), bytes: file::read(path, MAX_PATCH_BYTES)? }
         }
-        TargetArgs { diff: Some(path), .. } => Target::Patch { name: path.display().to_string(), bytes: file::read(path, MAX_PATCH_BYTES)? },
         _ => Target::Default,
     })
 }
@@ -92,7 +96,8 @@ fn target(args: &TargetArgs) -> Result<Target> {
 /// The first signal stops the engines in stages. A second does not wait: their watchdogs end them.
 fn cancel_on_signal(cancel: CancellationToken) -> Result<()> {
     let listen = |kind| signal(kind).map_err(|cause| Error::failure(format!("signals cannot be watched: {cause}")));
-    let mut signals = [listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?, listen(SignalKind::hangup())?];
+    let mut signals =
+        [listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?, listen(SignalKind::hangup())?];
     tokio::spawn(async move {
         loop {
             futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;

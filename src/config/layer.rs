@@ -52,7 +52,11 @@ impl Layer {
         let faults = [
             ("version", self.version.is_some_and(|version| version != 1), "this Tribunal reads version 1 only"),
             ("panel", self.panel.as_ref().is_some_and(Vec::is_empty), "name at least one engine, or leave the key out"),
-            ("gate.threshold", gate.and_then(|gate| gate.threshold).is_some_and(|t| !(1.0..=5.0).contains(&t)), "must be from 1 to 5"),
+            (
+                "gate.threshold",
+                gate.and_then(|gate| gate.threshold).is_some_and(|t| !(1.0..=5.0).contains(&t)),
+                "must be from 1 to 5",
+            ),
             ("gate.min_families", gate.and_then(|gate| gate.min_families) == Some(0), "must be at least 1"),
             ("size.warn_over", size.and_then(|size| size.warn_over) == Some(0), "must be at least 1"),
             ("size.split_over", size.and_then(|size| size.split_over) == Some(0), "must be at least 1"),

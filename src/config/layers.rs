@@ -44,10 +44,12 @@ impl Config {
         policy.overlay(layer.take_policy(), &[]);
 
         let file = file.map(|path| path.canonicalize().unwrap_or(path.to_owned()));
-        let entries = layer.engines.unwrap_or_default().0.into_iter().map(|(name, entry)| (name, entry.unwrap_or_default()));
+        let entries =
+            layer.engines.unwrap_or_default().0.into_iter().map(|(name, entry)| (name, entry.unwrap_or_default()));
         let folder = file.as_deref().and_then(Path::parent).unwrap_or(Path::new("."));
         let config = Self {
-            engines: resolve_engines(entries.collect(), folder).map_err(|problem| origin.error(&problem.key, problem.cause))?,
+            engines: resolve_engines(entries.collect(), folder)
+                .map_err(|problem| origin.error(&problem.key, problem.cause))?,
             file,
             panel: layer.panel,
             meta_judge: layer.meta_judge,
@@ -79,10 +81,14 @@ impl Config {
         let origin = Origin { name: POLICY_FILE, yaml };
         let mut layer = Layer::parse(origin)?;
         if let Some(key) = layer.user_only_key() {
-            return Err(origin.error(key, "a repository's file holds policy only; this belongs in the user's configuration"));
+            return Err(
+                origin.error(key, "a repository's file holds policy only; this belongs in the user's configuration")
+            );
         }
         let refused = self.policy.overlay(layer.take_policy(), &self.locked);
-        let locked = |key| Reason::new("locked", format!("{POLICY_FILE} cannot loosen {key}, which the user's configuration locks"));
+        let locked = |key| {
+            Reason::new("locked", format!("{POLICY_FILE} cannot loosen {key}, which the user's configuration locks"))
+        };
         let mut warnings: Vec<Reason> = refused.into_iter().map(locked).collect();
 
         let wanted = self.budget.with(layer.budget.unwrap_or_default());
@@ -106,10 +112,16 @@ mod tests {
     #[test]
     fn errors_give_the_file_the_line_and_the_cause() {
         for (yaml, expected) in [
-            ("version: 1\ngate:\n  treshold: 4\n", "config.yaml:3: gate: unknown key `treshold`; did you mean `threshold`?"),
+            (
+                "version: 1\ngate:\n  treshold: 4\n",
+                "config.yaml:3: gate: unknown key `treshold`; did you mean `threshold`?",
+            ),
             ("gate:\n  fail_on: high\n  threshold: 7\n", "config.yaml:3: gate.threshold: must be from 1 to 5"),
             ("gate:\n  threshold: 3\n  fail_on: huge\n", "config.yaml:3: gate.fail_on: `huge` is not one of"),
-            ("\npanel: [claude, codx]\n", "config.yaml:2: panel: there is no engine named `codx`; did you mean `codex`?"),
+            (
+                "\npanel: [claude, codx]\n",
+                "config.yaml:2: panel: there is no engine named `codx`; did you mean `codex`?",
+            ),
             ("engines:\n  claude: {}\n  claude: {}\n", "config.yaml:3: engines: `claude` is defined twice"),
             ("ignore:\n  - ok\n  - '[a'\n", "config.yaml:3: ignore[1]: `[a`: unclosed"),
             ("locked: [gate.treshold]\n", "config.yaml:1: locked: `gate.treshold` cannot be locked"),
@@ -127,7 +139,11 @@ mod tests {
         assert_eq!(config.apply_repository(yaml).unwrap().len(), 4);
         let Policy { gate, size, ignore, .. } = &config.policy;
         assert_eq!((gate.threshold, gate.fail_on, size.refuse_over), (3.5, Severity::Medium, 5000));
-        assert!(gate.human_paths.matches("db/a.sql") && gate.human_paths.matches("src/auth/a.py") && !ignore.matches("src/a.py"));
+        assert!(
+            gate.human_paths.matches("db/a.sql")
+                && gate.human_paths.matches("src/auth/a.py")
+                && !ignore.matches("src/a.py")
+        );
         assert_eq!((config.budget.usd_per_run, config.budget.calls_per_run), (10.0, 5));
     }
 

@@ -64,8 +64,17 @@ pub(super) struct PolicyLayer {
 
 /// What `locked` may list. A section locks all of its keys.
 pub(super) const LOCKABLE: &[&str] = &[
-    "gate", "gate.threshold", "gate.fail_on", "gate.min_families", "gate.human_paths", "size", "size.warn_over",
-    "size.split_over", "size.refuse_over", "ignore", "checks",
+    "gate",
+    "gate.threshold",
+    "gate.fail_on",
+    "gate.min_families",
+    "gate.human_paths",
+    "size",
+    "size.warn_over",
+    "size.split_over",
+    "size.refuse_over",
+    "ignore",
+    "checks",
 ];
 
 struct Locks<'a> {

@@ -32,7 +32,9 @@ impl Recipe {
         let recipes: Vec<Self> = yaml::parse("recipes", include_str!("../../rubrics/recipes.yaml"))?;
         let names = recipes.iter().map(|recipe| recipe.name.as_str()).collect::<Vec<_>>().join(", ");
         let recipe = recipes.into_iter().find(|recipe| recipe.name.eq_ignore_ascii_case(name));
-        recipe.ok_or_else(|| Error::input(format!("there is no recipe named `{name}`")).hint(format!("the recipes are {names}")))
+        recipe.ok_or_else(|| {
+            Error::input(format!("there is no recipe named `{name}`")).hint(format!("the recipes are {names}"))
+        })
     }
 
     /// Why a finding of this kind is not reported, if it is not. Nothing that the gate would fail

@@ -128,12 +128,15 @@ impl FileChange {
 
     /// What the file is, where that is more than edited text.
     pub(crate) fn note(&self) -> Option<String> {
-        let lacks_newline = |source: &Source| source.whole().is_some_and(|text| !text.is_empty() && !text.ends_with('\n'));
+        let lacks_newline =
+            |source: &Source| source.whole().is_some_and(|text| !text.is_empty() && !text.ends_with('\n'));
         let status = match self.status {
             FileStatus::Added if self.new.whole() == Some("") => Some("new empty file".to_owned()),
             FileStatus::Added => Some("new".to_owned()),
             FileStatus::Deleted => Some("deleted".to_owned()),
-            FileStatus::Renamed | FileStatus::Modified => self.old_path.as_ref().map(|old| format!("renamed from {old}")),
+            FileStatus::Renamed | FileStatus::Modified => {
+                self.old_path.as_ref().map(|old| format!("renamed from {old}"))
+            }
         };
         let content = match self.content {
             Content::Text => None,
@@ -150,9 +153,11 @@ impl FileChange {
             FileRole::Policy => Some("policy"),
             _ => self.is_layout_only().then_some("layout only"),
         };
-        let newline = (lacks_newline(&self.new) && !lacks_newline(&self.old) && content.is_none()).then_some("no final newline");
+        let newline =
+            (lacks_newline(&self.new) && !lacks_newline(&self.old) && content.is_none()).then_some("no final newline");
         let mode = self.mode_change.as_ref().map(|(old, new)| format!("mode {old} to {new}"));
-        let notes: Vec<&str> = [status.as_deref(), content, role, mode.as_deref(), newline].into_iter().flatten().collect();
+        let notes: Vec<&str> =
+            [status.as_deref(), content, role, mode.as_deref(), newline].into_iter().flatten().collect();
         (!notes.is_empty()).then(|| notes.join(", "))
     }
 

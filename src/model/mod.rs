@@ -11,6 +11,7 @@ mod plan;
 mod report;
 mod rubric;
 mod source;
+mod test_quality;
 pub(crate) mod text;
 mod usage;
 
@@ -25,4 +26,5 @@ pub(crate) use plan::*;
 pub(crate) use report::*;
 pub(crate) use rubric::*;
 pub(crate) use source::*;
+pub(crate) use test_quality::*;
 pub(crate) use usage::*;

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CheckResult, Content, Depth, Disposition, FileRole, FileStatus, Finding, Intent, Risk, RubricSource, TestQuality, named_enum,
+    CheckResult, Content, Depth, Disposition, FileRole, FileStatus, Finding, Intent, Risk, RubricSource, TestQuality,
+    named_enum,
 };
 
 pub(crate) const REPORT_SCHEMA: u32 = 1;

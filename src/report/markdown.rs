@@ -12,7 +12,11 @@ pub(crate) fn markdown(report: &Report) -> String {
     ];
     blocks.extend(report.findings.iter().map(finding));
     let set_aside = |it: &Finding| format!("{}: {}", brief(it), prose(it.reason.as_deref().unwrap_or_default()));
-    let split = report.change.split_plan.iter().map(|part| format!("{} ({})", escape(&part.title), text::count(part.lines, "line")));
+    let split = report
+        .change
+        .split_plan
+        .iter()
+        .map(|part| format!("{} ({})", escape(&part.title), text::count(part.lines, "line")));
     blocks.extend([
         section("Held for a person", list(report.held.iter().map(set_aside))),
         section("Fixed since the last review", list(report.fixed.iter().map(brief))),
@@ -21,8 +25,14 @@ pub(crate) fn markdown(report: &Report) -> String {
         folded(&format!("{} rejected", report.rejected.len()), list(report.rejected.iter().map(set_aside))),
     ]);
 
-    let engines = report.engines.iter().map(|it| format!("{}: {} · {}", escape(&it.name), it.status, escape(&phrases::engine(it))));
-    let checks = report.checks.iter().map(|it| format!("{}: {} · {}", code(&it.name), escape(it.result.as_str()), prose(&it.summary)));
+    let engines = report
+        .engines
+        .iter()
+        .map(|it| format!("{}: {} · {}", escape(&it.name), it.status, escape(&phrases::engine(it))));
+    let checks = report
+        .checks
+        .iter()
+        .map(|it| format!("{}: {} · {}", code(&it.name), escape(it.result.as_str()), prose(&it.summary)));
     let tests = report.test_quality.iter().map(|it| format!("{}: test quality {} of 100", code(&it.path), it.score));
     let files = phrases::unusual_files(report).map(|(path, note)| format!("{}: {}", code(path), escape(note)));
     blocks.push(folded("Engines, checks and files", list(engines.chain(checks).chain(tests).chain(files))));
@@ -34,10 +44,17 @@ pub(crate) fn markdown(report: &Report) -> String {
 fn finding(finding: &Finding) -> String {
     let excerpt = finding.excerpt.iter().flat_map(|excerpt| (excerpt.first_line..).zip(&excerpt.lines));
     let marker = |number: u32| if (finding.line..=finding.end_line).contains(&number) { '>' } else { ' ' };
-    let excerpt: Vec<String> = excerpt.map(|(number, line)| format!("{} {number:>4}  {line}", marker(number))).collect();
+    let excerpt: Vec<String> =
+        excerpt.map(|(number, line)| format!("{} {number:>4}  {line}", marker(number))).collect();
     let blocks = [
         format!("### {}: {}", finding.severity, prose(&finding.title)),
-        format!("{} · {} · {} · {}", code(&phrases::place(finding)), finding.category, escape(&phrases::support(finding)), code(&finding.id)),
+        format!(
+            "{} · {} · {} · {}",
+            code(&phrases::place(finding)),
+            finding.category,
+            escape(&phrases::support(finding)),
+            code(&finding.id)
+        ),
         if excerpt.is_empty() { String::new() } else { fenced(&excerpt.join("\n")) },
         prose(&finding.rationale),
         if finding.fix.is_empty() { String::new() } else { format!("**Fix:** {}", prose(&finding.fix)) },
@@ -47,7 +64,13 @@ fn finding(finding: &Finding) -> String {
 }
 
 fn brief(finding: &Finding) -> String {
-    format!("**{}** {} {} ({})", finding.severity, code(&phrases::place(finding)), prose(&finding.title), code(&finding.id))
+    format!(
+        "**{}** {} {} ({})",
+        finding.severity,
+        code(&phrases::place(finding)),
+        prose(&finding.title),
+        code(&finding.id)
+    )
 }
 
 fn list(items: impl Iterator<Item = String>) -> String {
@@ -67,8 +90,12 @@ fn escape(text: &str) -> String {
     let line: Vec<char> = visible(&text.replace(['\n', '\t'], " ")).chars().collect();
     let mut escaped = String::new();
     for (at, &c) in line.iter().enumerate() {
-        let within_word = at > 0 && line[at - 1].is_alphanumeric() && line.get(at + 1).is_some_and(|next| next.is_alphanumeric());
-        let starts_block = || matches!(c, '-' | '+' | '=' | '.' | ')' | '/') && line[..at].iter().all(|before| before.is_ascii_digit() || *before == ' ');
+        let within_word =
+            at > 0 && line[at - 1].is_alphanumeric() && line.get(at + 1).is_some_and(|next| next.is_alphanumeric());
+        let starts_block = || {
+            matches!(c, '-' | '+' | '=' | '.' | ')' | '/')
+                && line[..at].iter().all(|before| before.is_ascii_digit() || *before == ' ')
+        };
         match c {
             '<' => escaped.push_str("&lt;"),
             '>' => escaped.push_str("&gt;"),

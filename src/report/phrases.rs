@@ -5,8 +5,15 @@ use crate::model::{AgreementState, EngineSummary, Finding, FindingState, Report,
 pub(super) fn change(report: &Report) -> String {
     let change = &report.change;
     let (files, lines) = (text::count(change.files.len(), "file"), text::count(change.lines, "line"));
-    let why = Some(change.risk_reasons.join("; ")).filter(|why| !why.is_empty()).map(|why| format!(": {why}")).unwrap_or_default();
-    format!("{files}, {lines}, {} min to read · {} risk{why}", change.reading_minutes, change.risk.as_str().to_lowercase())
+    let why = Some(change.risk_reasons.join("; "))
+        .filter(|why| !why.is_empty())
+        .map(|why| format!(": {why}"))
+        .unwrap_or_default();
+    format!(
+        "{files}, {lines}, {} min to read · {} risk{why}",
+        change.reading_minutes,
+        change.risk.as_str().to_lowercase()
+    )
 }
 
 pub(super) fn place(finding: &Finding) -> String {
@@ -36,12 +43,17 @@ pub(super) fn totals(report: &Report) -> String {
     let has_panel = agreement.state != AgreementState::None;
     let tokens = usage.input_tokens.saturating_add(usage.output_tokens);
     let parts = [
-        has_panel.then(|| format!("agreement {} ({} confidence)", agreement.state, agreement.confidence.as_str().to_lowercase())),
+        has_panel.then(|| {
+            format!("agreement {} ({} confidence)", agreement.state, agreement.confidence.as_str().to_lowercase())
+        }),
         has_panel.then(|| format!("intent {}", report.intent_alignment)),
         snr.ratio.map(|ratio| format!("SNR {:.0}% ({} of {})", ratio * 100.0, snr.kept, snr.raw)),
         Some(text::count(usage.calls, "call")),
         (tokens > 0).then(|| format!("{tokens} tokens")),
-        usage.usd.map(|usd| format!("${usd:.*}", if usd < 0.1 { 4 } else { 2 })).or((tokens > 0).then(|| "cost unknown".to_owned())),
+        usage
+            .usd
+            .map(|usd| format!("${usd:.*}", if usd < 0.1 { 4 } else { 2 }))
+            .or((tokens > 0).then(|| "cost unknown".to_owned())),
         Some(format!("{:.1} s", usage.seconds)),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")

@@ -21,7 +21,13 @@ pub(super) fn provisional(cluster: &Cluster, sensitive: &[String]) -> Award {
     let claims = || cluster.witnesses.iter().map(|witness| &witness.claim);
     let mut claim = clearest(cluster).claim.clone();
     claim.severity = claims().map(|claim| claim.severity).max().unwrap_or(claim.severity);
-    let support = |category: &Category| (*category != Category::Style, claims().filter(|claim| claim.category == *category).count(), *category == Category::Security);
+    let support = |category: &Category| {
+        (
+            *category != Category::Style,
+            claims().filter(|claim| claim.category == *category).count(),
+            *category == Category::Security,
+        )
+    };
     claim.category = claims().map(|claim| claim.category).max_by_key(support).unwrap_or(claim.category);
     if claim.fix.is_empty() {
         claim.fix = claims().map(|claim| &claim.fix).max_by_key(|fix| fix.len()).cloned().unwrap_or_default();
@@ -43,14 +49,19 @@ pub(super) fn provisional(cluster: &Cluster, sensitive: &[String]) -> Award {
 
 pub(super) fn decide(cluster: &Cluster, electorate: &Electorate, sensitive: &[String]) -> Award {
     let mut award = provisional(cluster, sensitive);
-    let by_a_check = cluster.witnesses.iter().any(|witness| witness.origin.family().is_none() && witness.claim.severity == Severity::Critical);
+    let by_a_check = cluster
+        .witnesses
+        .iter()
+        .any(|witness| witness.origin.family().is_none() && witness.claim.severity == Severity::Critical);
     let is_backed = by_a_check || cluster.votes(electorate) >= 2 || cluster.ruled(Decision::Upheld).next().is_some();
     if award.claim.severity == Severity::Critical && !is_backed {
         award.overrides.push("lowered from CRITICAL to HIGH: that needs two families or an examiner".to_owned());
         award.claim.severity = Severity::High;
     }
     if cluster.ruled(Decision::Upheld).any(|testimony| testimony.fix_misses) && !award.claim.fix.is_empty() {
-        award.overrides.push(format!("the proposed fix was dropped, as it would not address the defect: {}", award.claim.fix));
+        award
+            .overrides
+            .push(format!("the proposed fix was dropped, as it would not address the defect: {}", award.claim.fix));
         award.claim.fix.clear();
     }
     award
@@ -63,14 +74,23 @@ fn clearest(cluster: &Cluster) -> &Witness {
         let is_fact = matches!(witness.origin, Origin::Check { certainty: Certainty::Fact, .. });
         let agreement = (wordings.iter().map(|other| wording.likeness(other)).sum::<f64>() * 100.0) as u32;
         let Claim { rationale, fix, severity, .. } = &witness.claim;
-        (is_fact, std::cmp::Reverse(witness.anchor.clone()), !rationale.is_empty(), *severity, !fix.is_empty(), agreement, rationale.len().min(400))
+        (
+            is_fact,
+            std::cmp::Reverse(witness.anchor.clone()),
+            !rationale.is_empty(),
+            *severity,
+            !fix.is_empty(),
+            agreement,
+            rationale.len().min(400),
+        )
     };
     cluster.witnesses.iter().zip(&wordings).rev().max_by_key(rank).map_or(&cluster.witnesses[0], |(witness, _)| witness)
 }
 
 fn is_missing_defence(claim: &Claim) -> bool {
     const ABSENCE: &[&str] = &["missing", "no", "not", "without", "lacks", "lack", "lacking", "never"];
-    const DEFENCES: &[&str] = &["validat", "sanitiz", "sanitis", "escap", "authoriz", "authoris", "authenticat", "permission", "csrf"];
+    const DEFENCES: &[&str] =
+        &["validat", "sanitiz", "sanitis", "escap", "authoriz", "authoris", "authenticat", "permission", "csrf"];
     let words = text::words(&claim.title);
     let names_defence = |word: &str| DEFENCES.iter().any(|stem| word.starts_with(stem));
     let is_absent = words.iter().any(|word| ABSENCE.contains(&word.as_str()));
@@ -84,7 +104,9 @@ pub(super) fn route(claim: &Claim) -> Route {
         Category::Security => Route::Sentinel,
         Category::Tests => Route::Radar,
         Category::Architecture => Route::Atlas,
-        Category::Lean if claim.line == 0 || claim.end_line.saturating_sub(claim.line) >= MECHANICAL_REMOVAL_LINES => Route::Void,
+        Category::Lean if claim.line == 0 || claim.end_line.saturating_sub(claim.line) >= MECHANICAL_REMOVAL_LINES => {
+            Route::Void
+        }
         Category::Lean | Category::Consistency | Category::Style => Route::Zen,
     }
 }
@@ -94,8 +116,14 @@ pub(super) fn fix_prompt(finding: &Finding) -> String {
     if finding.severity < Severity::Medium || finding.category == Category::Style {
         return "No fix prompt: this is a nit, and quicker to fix by hand.".to_owned();
     }
-    let fields = [("Defect", &finding.title), ("Why", &finding.rationale), ("Code", &finding.quote), ("Suggested fix", &finding.fix)];
-    let evidence: Vec<String> = fields.iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("{name}: {text}")).collect();
+    let fields = [
+        ("Defect", &finding.title),
+        ("Why", &finding.rationale),
+        ("Code", &finding.quote),
+        ("Suggested fix", &finding.fix),
+    ];
+    let evidence: Vec<String> =
+        fields.iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("{name}: {text}")).collect();
     let is_behaviour = matches!(finding.category, Category::Correctness | Category::Security | Category::Performance);
     prompt::render(
         "fix",

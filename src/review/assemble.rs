@@ -14,7 +14,8 @@ use crate::config::EngineSpec;
 use crate::engine::Caller;
 use crate::model::{
     Call, ChangeSummary, CheckSummary, Disposition, EngineStatus, EngineSummary, FileChange, FileSummary, Finding,
-    IntentAlignment, IntentSource, LineKind, REPORT_SCHEMA, Reason, Report, RubricSummary, RunUsage, Snr, Stage, Step, Usage,
+    IntentAlignment, IntentSource, LineKind, REPORT_SCHEMA, Reason, Report, RubricSummary, RunUsage, Snr, Stage, Step,
+    Usage,
 };
 use crate::store::Run;
 
@@ -39,10 +40,16 @@ pub(super) struct Results<'a> {
 impl Results<'_> {
     pub(super) fn into_run(self) -> Run {
         let scope = self.scope;
-        let [findings, held, rejected] = [Disposition::Reported, Disposition::Held, Disposition::Rejected].map(|it| self.findings(it));
+        let [findings, held, rejected] =
+            [Disposition::Reported, Disposition::Held, Disposition::Rejected].map(|it| self.findings(it));
         let outcome = verdict::decide(&self.facts(&findings, &held));
         let (calls, snr) = (self.caller.calls(), self.snr());
-        let check = |it: &crate::model::CheckOutcome| CheckSummary { name: it.name.to_owned(), tier: it.tier, result: it.result, summary: it.summary.clone() };
+        let check = |it: &crate::model::CheckOutcome| CheckSummary {
+            name: it.name.to_owned(),
+            tier: it.tier,
+            result: it.result,
+            summary: it.summary.clone(),
+        };
         let report = Report {
             schema: REPORT_SCHEMA,
             run: self.run.to_owned(),
@@ -60,7 +67,11 @@ impl Results<'_> {
             agreement: outcome.agreement,
             snr,
             change: self.change(),
-            rubric: RubricSummary { source: self.rubric.source, digest: self.rubric.rubric.digest(), path: self.rubric_path.clone() },
+            rubric: RubricSummary {
+                source: self.rubric.source,
+                digest: self.rubric.rubric.digest(),
+                path: self.rubric_path.clone(),
+            },
             engines: self.engines(&calls),
             checks: self.inspection.outcomes.iter().map(check).collect(),
             test_quality: self.inspection.test_quality,
@@ -84,14 +95,20 @@ impl Results<'_> {
 
     /// The gravest and best supported first.
     fn findings(&self, disposition: Disposition) -> Vec<Finding> {
-        let mut findings: Vec<Finding> = self.judged.iter().filter(|it| it.disposition == disposition).map(|it| it.finding.clone()).collect();
+        let mut findings: Vec<Finding> =
+            self.judged.iter().filter(|it| it.disposition == disposition).map(|it| it.finding.clone()).collect();
         findings.sort_by(|a, b| (b.severity, b.tier, &a.path, a.line).cmp(&(a.severity, a.tier, &b.path, b.line)));
         findings
     }
 
     fn facts<'a>(&'a self, reported: &'a [Finding], held: &'a [Finding]) -> verdict::Facts<'a> {
         let scope = self.scope;
-        let by_others: BTreeSet<&String> = self.opinions.iter().filter(|it| !panel::is_author(&it.engine, &scope.authorship)).flat_map(|it| &it.reviewed).collect();
+        let by_others: BTreeSet<&String> = self
+            .opinions
+            .iter()
+            .filter(|it| !panel::is_author(&it.engine, &scope.authorship))
+            .flat_map(|it| &it.reviewed)
+            .collect();
         let by_anyone: BTreeSet<&String> = self.opinions.iter().flat_map(|it| &it.reviewed).collect();
         let is_stated = scope.intent.as_ref().is_some_and(|intent| intent.source != IntentSource::CommitMessages);
         verdict::Facts {
@@ -102,7 +119,11 @@ impl Results<'_> {
             policy_faults: &scope.policy_faults,
             checks_only: matches!(scope.options.answers, Answers::None),
             families_seated: scope.panel.reviewers.iter().map(|engine| &engine.family).collect::<BTreeSet<_>>().len(),
-            scores: self.opinions.iter().filter_map(|it| Some((it.engine.family.as_str(), it.score(&self.rubric.rubric)?))).collect(),
+            scores: self
+                .opinions
+                .iter()
+                .filter_map(|it| Some((it.engine.family.as_str(), it.score(&self.rubric.rubric)?)))
+                .collect(),
             electorate: self.electorate,
             self_graded: by_anyone.difference(&by_others).map(|path| path.as_str()).collect(),
             reported,
@@ -113,11 +134,18 @@ impl Results<'_> {
     }
 
     pub(super) fn standing_objections(&self) -> impl Iterator<Item = String> {
-        self.objections.iter().filter(|it| it.refutation.is_none()).map(|it| format!("{} says: {}", it.engine, it.reason))
+        self.objections
+            .iter()
+            .filter(|it| it.refutation.is_none())
+            .map(|it| format!("{} says: {}", it.engine, it.reason))
     }
 
     fn intent_alignment(&self) -> IntentAlignment {
-        let is_judged = self.opinions.iter().filter_map(|opinion| opinion.judgement.as_ref()).any(|judgement| judgement.intent_judged);
+        let is_judged = self
+            .opinions
+            .iter()
+            .filter_map(|opinion| opinion.judgement.as_ref())
+            .any(|judgement| judgement.intent_judged);
         match self.standing_objections().next() {
             Some(_) => IntentAlignment::Fail,
             None if is_judged && self.scope.intent.is_some() => IntentAlignment::Pass,
@@ -126,7 +154,9 @@ impl Results<'_> {
     }
 
     fn snr(&self) -> Snr {
-        let from_engines = |judged: &Judged| judged.cluster.witnesses.iter().filter(|witness| witness.origin.family().is_some()).count();
+        let from_engines = |judged: &Judged| {
+            judged.cluster.witnesses.iter().filter(|witness| witness.origin.family().is_some()).count()
+        };
         let reported = || self.judged.iter().filter(|it| it.disposition == Disposition::Reported).map(from_engines);
         let (raw, kept): (usize, usize) = (self.judged.iter().map(from_engines).sum(), reported().sum());
         let ratio = (raw > 0).then(|| kept as f64 / raw as f64);
@@ -138,7 +168,13 @@ impl Results<'_> {
         let paid = || calls.iter().filter(|call| !call.cached);
         let Usage { input_tokens, output_tokens, usd } = paid().fold(Usage::default(), |sum, call| sum + call.usage);
         let seconds = thousandths(jiff::Timestamp::now().duration_since(self.started_at).as_secs_f64());
-        RunUsage { calls: paid().count(), input_tokens, output_tokens, usd: usd.map(|usd| (usd * 1e6).round() / 1e6), seconds }
+        RunUsage {
+            calls: paid().count(),
+            input_tokens,
+            output_tokens,
+            usd: usd.map(|usd| (usd * 1e6).round() / 1e6),
+            seconds,
+        }
     }
 
     fn change(&self) -> ChangeSummary {
@@ -170,7 +206,11 @@ impl Results<'_> {
             depth: scope.depth,
             ai_share: thousandths(scope.authorship.ai_share),
             files: change.files.iter().map(file).collect(),
-            split_plan: if scope.size.lines > smallest { size::split_plan(change, limits.warn_over.min(smallest)) } else { Vec::new() },
+            split_plan: if scope.size.lines > smallest {
+                size::split_plan(change, limits.warn_over.min(smallest))
+            } else {
+                Vec::new()
+            },
         }
     }
 

@@ -30,13 +30,22 @@ impl<'a> Briefing<'a> {
     pub(super) fn new(scope: &'a Scope, rubric: &'a Rubric, context: &'a Context) -> Self {
         // Each commit adds a message, which must not make unchanged files look new.
         let stated_intent = scope.intent.as_ref().filter(|intent| intent.source == IntentSource::Flag);
-        let setup = json!([prompt::templates_digest(), rubric, scope.recipe, scope.guidelines, stated_intent, scope.depth]);
+        let setup =
+            json!([prompt::templates_digest(), rubric, scope.recipe, scope.guidelines, stated_intent, scope.depth]);
         let file_digest = |file: &'a FileChange| {
-            let lines = [&file.old, &file.new].into_iter().flat_map(|source| source.lines().map(|(n, line)| format!("{n} {line}")).chain([String::new()]));
+            let lines = [&file.old, &file.new]
+                .into_iter()
+                .flat_map(|source| source.lines().map(|(n, line)| format!("{n} {line}")).chain([String::new()]));
             let about = [file.path.clone(), file.note().unwrap_or_default(), context.digest(&file.path).to_owned()];
             (file.path.as_str(), text::digest(about.into_iter().chain(lines)))
         };
-        Self { scope, rubric, context, setup: text::digest([setup.to_string()]), files: scope.readable().into_iter().map(file_digest).collect() }
+        Self {
+            scope,
+            rubric,
+            context,
+            setup: text::digest([setup.to_string()]),
+            files: scope.readable().into_iter().map(file_digest).collect(),
+        }
     }
 
     /// Of one engine, asked in this way.
@@ -78,11 +87,13 @@ impl<'a> Briefing<'a> {
     pub(super) fn prompt(&self, engine: &EngineSpec, part: &Part, earlier: &[Claim]) -> String {
         let mut listing = Listing::default();
         part.pieces.iter().for_each(|piece| listing.add_file(piece.file, &piece.hunks));
-        let whole: Vec<&str> = part.pieces.iter().filter(|piece| piece.is_whole()).map(|piece| piece.file.path.as_str()).collect();
+        let whole: Vec<&str> =
+            part.pieces.iter().filter(|piece| piece.is_whole()).map(|piece| piece.file.path.as_str()).collect();
         let rest = self.summary(&whole, earlier);
         let room = self.room_for_context(engine, self.render(&listing.diff, "", &rest).len());
         let pieces = part.pieces.iter().filter(|_| self.scope.depth != Depth::Light);
-        let enclosing = pieces.clone().flat_map(|piece| context::enclosing(&self.scope.code, &piece.file.path, &piece.hunks));
+        let enclosing =
+            pieces.clone().flat_map(|piece| context::enclosing(&self.scope.code, &piece.file.path, &piece.hunks));
         let related = pieces.flat_map(|piece| self.context.related(&piece.file.path)).cloned();
         let context = listing.context(&self.scope.code, enclosing.chain(related), room);
         self.render(&listing.diff, &context, &rest)
@@ -95,7 +106,9 @@ impl<'a> Briefing<'a> {
             let (added, removed) = (file.lines(LineKind::Added).count(), file.lines(LineKind::Removed).count());
             let note = file.note().map(|note| format!(" ({note})")).unwrap_or_default();
             let found = earlier.iter().filter(|claim| claim.path == file.path).take(3);
-            let found: String = found.map(|claim| format!("; you found, {}: {}", claim.severity, text::shorten(&claim.title, 100))).collect();
+            let found: String = found
+                .map(|claim| format!("; you found, {}: {}", claim.severity, text::shorten(&claim.title, 100)))
+                .collect();
             format!("{} +{added} -{removed}{note}{found}\n", file.path)
         };
         others.take(MAX_SUMMARISED_FILES).map(line).collect()
@@ -103,9 +116,16 @@ impl<'a> Briefing<'a> {
 
     fn render(&self, diff: &str, context: &str, rest: &str) -> String {
         let scope = self.scope;
-        let criteria = self.rubric.criteria.iter().map(|it| format!("- {} (weight {}): {}\n", it.id, it.weight, it.description));
+        let criteria =
+            self.rubric.criteria.iter().map(|it| format!("- {} (weight {}): {}\n", it.id, it.weight, it.description));
         let ladder = &self.rubric.severity_ladder;
-        let rungs = [("critical", &ladder.critical), ("high", &ladder.high), ("medium", &ladder.medium), ("low", &ladder.low), ("info", &ladder.info)];
+        let rungs = [
+            ("critical", &ladder.critical),
+            ("high", &ladder.high),
+            ("medium", &ladder.medium),
+            ("low", &ladder.low),
+            ("info", &ladder.info),
+        ];
         let rubric: String = criteria.chain(rungs.map(|(name, meaning)| format!("\n{name}: {meaning}"))).collect();
         prompt::render(
             "review",

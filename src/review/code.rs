@@ -63,7 +63,11 @@ impl Document {
 
     /// The innermost function around a line.
     pub(super) fn function_at(&self, line: u32) -> Option<&Definition> {
-        let around = self.outline()?.definitions.iter().filter(|it| it.is_function && (it.first_line..=it.last_line).contains(&line));
+        let around = self
+            .outline()?
+            .definitions
+            .iter()
+            .filter(|it| it.is_function && (it.first_line..=it.last_line).contains(&line));
         around.min_by_key(|function| function.last_line - function.first_line)
     }
 

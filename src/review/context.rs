@@ -63,7 +63,8 @@ impl Context {
             let mut foreign_text = Vec::new();
             for snippet in candidates(code, file, names, &mentions) {
                 let document = code.document(&snippet.path, Side::New);
-                let text: String = document.source.range(snippet.first, snippet.last).flat_map(|(_, line)| [line, "\n"]).collect();
+                let text: String =
+                    document.source.range(snippet.first, snippet.last).flat_map(|(_, line)| [line, "\n"]).collect();
                 if let Some(left) = room.checked_sub(text.len()).filter(|_| !related.snippets.contains(&snippet)) {
                     room = left;
                     foreign_text.extend((snippet.path != file.path).then_some(text));
@@ -98,13 +99,19 @@ pub(super) const CHARS_PER_TOKEN: usize = 4;
 /// The function around a line, or else `margin` lines on each side.
 pub(super) fn surroundings(document: &Document, line: u32, margin: u32) -> (u32, u32) {
     match document.function_at(line) {
-        Some(function) if function.last_line - function.first_line < MAX_FUNCTION_LINES => (function.first_line, function.last_line),
+        Some(function) if function.last_line - function.first_line < MAX_FUNCTION_LINES => {
+            (function.first_line, function.last_line)
+        }
         _ => (line.saturating_sub(margin).max(1), line.saturating_add(margin)),
     }
 }
 
 fn changed_lines(hunks: &[Hunk]) -> impl Iterator<Item = &DiffLine> {
-    hunks.iter().filter(|hunk| !hunk.layout_only).flat_map(|hunk| &hunk.lines).filter(|line| line.kind != LineKind::Context)
+    hunks
+        .iter()
+        .filter(|hunk| !hunk.layout_only)
+        .flat_map(|hunk| &hunk.lines)
+        .filter(|line| line.kind != LineKind::Context)
 }
 
 /// The functions that the hunks change.
@@ -125,15 +132,23 @@ fn names_in(code: &Code, file: &FileChange) -> Names {
         let lines = changed_lines(&file.hunks).filter(|line| line.kind == kind);
         let lines: BTreeSet<u32> = lines.map(|line| if side == Side::New { line.new } else { line.old }).collect();
         let document = code.document(&file.path, side);
-        let Some(outline) = Some(&document).filter(|_| !lines.is_empty()).and_then(|document| document.outline()) else { continue };
+        let Some(outline) = Some(&document).filter(|_| !lines.is_empty()).and_then(|document| document.outline())
+        else {
+            continue;
+        };
         // A type is touched only at its head: its methods speak for themselves.
-        let is_touched = |it: &&syntax::Definition| lines.range(it.first_line..=if it.is_function { it.last_line } else { it.first_line }).next().is_some();
+        let is_touched = |it: &&syntax::Definition| {
+            lines.range(it.first_line..=if it.is_function { it.last_line } else { it.first_line }).next().is_some()
+        };
         names.touched.extend(outline.definitions.iter().filter(is_touched).map(|it| it.name.clone()));
         if side == Side::New {
-            names.used.extend(outline.references.iter().filter(|(_, line)| lines.contains(line)).map(|(name, _)| name.clone()));
+            names.used.extend(
+                outline.references.iter().filter(|(_, line)| lines.contains(line)).map(|(name, _)| name.clone()),
+            );
         }
     }
-    let worth_following = |names: BTreeSet<String>| names.into_iter().filter(|name| name.len() > 2).take(MAX_NAMES_PER_FILE).collect();
+    let worth_following =
+        |names: BTreeSet<String>| names.into_iter().filter(|name| name.len() > 2).take(MAX_NAMES_PER_FILE).collect();
     Names { used: worth_following(names.used), touched: worth_following(names.touched) }
 }
 
@@ -141,12 +156,14 @@ type Mentions = BTreeMap<String, BTreeSet<String>>;
 
 /// The source files that mention each name.
 fn mentions(code: &Code, names: &[Names]) -> Result<Mentions> {
-    let wanted: BTreeSet<&str> = names.iter().flat_map(|names| names.used.iter().chain(&names.touched)).map(String::as_str).collect();
+    let wanted: BTreeSet<&str> =
+        names.iter().flat_map(|names| names.used.iter().chain(&names.touched)).map(String::as_str).collect();
     let mut mentions = Mentions::new();
     let Some(head) = code.head.as_ref().filter(|_| !wanted.is_empty()) else { return Ok(mentions) };
     for hit in head.search(&wanted.iter().copied().collect::<Vec<_>>(), true, MAX_HITS)? {
         if syntax::language_name(&hit.path).is_some() {
-            for name in hit.text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| wanted.contains(word)) {
+            for name in hit.text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| wanted.contains(word))
+            {
                 mentions.entry(name.to_owned()).or_default().insert(hit.path.clone());
             }
         }
@@ -165,7 +182,8 @@ fn mentions(code: &Code, names: &[Names]) -> Result<Mentions> {
 /// Definitions first, since a misread callee is the commonest cause of a false finding.
 fn candidates(code: &Code, file: &FileChange, names: &Names, mentions: &Mentions) -> Vec<Snippet> {
     let documents = |name: &String| {
-        let mut paths: Vec<&String> = mentions.get(name).into_iter().flatten().filter(|path| can_call(&file.path, path)).collect();
+        let mut paths: Vec<&String> =
+            mentions.get(name).into_iter().flatten().filter(|path| can_call(&file.path, path)).collect();
         paths.sort_by_key(|path| folder(path) != folder(&file.path));
         paths.into_iter().map(|path| (path.clone(), code.document(path, Side::New))).collect::<Vec<_>>()
     };
@@ -190,7 +208,8 @@ fn candidates(code: &Code, file: &FileChange, names: &Names, mentions: &Mentions
             let has_its_own = path != file.path && outline.definitions.iter().any(|it| it.name == *name);
             for (_, line) in outline.references.iter().filter(|(used, _)| used == name && !has_its_own) {
                 let (start, end) = surroundings(&document, *line, LINES_AROUND_A_CALL);
-                let (first, last) = (line.saturating_sub(LINES_AROUND_A_CALL).max(start), (line + LINES_AROUND_A_CALL).min(end));
+                let (first, last) =
+                    (line.saturating_sub(LINES_AROUND_A_CALL).max(start), (line + LINES_AROUND_A_CALL).min(end));
                 found.push(Snippet { path: path.clone(), first, last, why: format!("uses {name}") });
             }
         }
@@ -200,7 +219,8 @@ fn candidates(code: &Code, file: &FileChange, names: &Names, mentions: &Mentions
 }
 
 fn can_call(a: &str, b: &str) -> bool {
-    const KIN: &[&[&str]] = &[&["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"], &["c", "h", "cc", "cpp", "cxx", "hpp", "hh"]];
+    const KIN: &[&[&str]] =
+        &[&["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"], &["c", "h", "cc", "cpp", "cxx", "hpp", "hh"]];
     let (a, b) = (extension(a), extension(b));
     a == b || KIN.iter().any(|kin| kin.contains(&a) && kin.contains(&b))
 }

@@ -33,7 +33,11 @@ impl Judged {
             Disposition::Reported => arbitrate::fix_prompt(&self.finding),
             _ => format!("No fix prompt: the finding was {}.", disposition.as_str().to_lowercase()),
         };
-        let note = format!("{}{}", disposition.as_str().to_lowercase(), reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default());
+        let note = format!(
+            "{}{}",
+            disposition.as_str().to_lowercase(),
+            reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default()
+        );
         self.trail.retain(|step| step.stage != Stage::Filter);
         self.trail.push(Step { stage: Stage::Filter, note });
         (self.disposition, self.finding.reason) = (disposition, reason);
@@ -48,13 +52,23 @@ pub(super) struct Objection {
 }
 
 pub(super) fn electorate(scope: &Scope, opinions: &[Opinion]) -> Electorate {
-    let families = |has_read: &dyn Fn(&Opinion) -> bool| opinions.iter().filter(|it| has_read(it)).map(|it| it.engine.family.clone()).collect();
-    let by_file = scope.readable().into_iter().map(|file| (file.path.clone(), families(&|opinion| opinion.reviewed.contains(&file.path))));
+    let families = |has_read: &dyn Fn(&Opinion) -> bool| {
+        opinions.iter().filter(|it| has_read(it)).map(|it| it.engine.family.clone()).collect()
+    };
+    let by_file = scope
+        .readable()
+        .into_iter()
+        .map(|file| (file.path.clone(), families(&|opinion| opinion.reviewed.contains(&file.path))));
     Electorate { by_file: by_file.collect(), all: families(&|opinion| opinion.judgement.is_some()) }
 }
 
 /// Adds the examiners' testimony to the clusters, and returns the objections to the intent.
-pub(super) async fn cross_examine(session: &Session<'_>, opinions: &[Opinion], electorate: &Electorate, clusters: &mut Vec<Cluster>) -> Result<Vec<Objection>> {
+pub(super) async fn cross_examine(
+    session: &Session<'_>,
+    opinions: &[Opinion],
+    electorate: &Electorate,
+    clusters: &mut Vec<Cluster>,
+) -> Result<Vec<Objection>> {
     let scope = session.briefing.scope;
     let (mut cases, mut examined) = (Vec::new(), Vec::new());
     for (index, cluster) in clusters.iter().enumerate() {
@@ -68,11 +82,16 @@ pub(super) async fn cross_examine(session: &Session<'_>, opinions: &[Opinion], e
         }
     }
     let objection = |opinion: &Opinion| Some(opinion.judgement.as_ref()?.intent_objection.as_ref()?.reason.clone());
-    let objectors: Vec<(&Opinion, String)> = opinions.iter().filter(|_| scope.intent.is_some()).filter_map(|it| Some((it, objection(it)?))).collect();
+    let objectors: Vec<(&Opinion, String)> =
+        opinions.iter().filter(|_| scope.intent.is_some()).filter_map(|it| Some((it, objection(it)?))).collect();
     cases.extend(objectors.iter().map(|(opinion, reason)| intent_case(opinion, reason)));
 
     let answered = opinions.iter().filter(|opinion| opinion.judgement.is_some()).map(|opinion| &opinion.engine);
-    let unasked = scope.panel.reserves.iter().filter(|reserve| !opinions.is_empty() && opinions.iter().all(|it| it.engine.name != reserve.name));
+    let unasked = scope
+        .panel
+        .reserves
+        .iter()
+        .filter(|reserve| !opinions.is_empty() && opinions.iter().all(|it| it.engine.name != reserve.name));
     let examiners: Vec<&EngineSpec> = answered.chain(unasked).collect();
     examine::hear(session, &examiners, &mut cases).await?;
 
@@ -106,10 +125,19 @@ fn intent_case(opinion: &Opinion, reason: &str) -> Case {
 
 /// Joins clusters in one file that an examiner upheld and called the same defect.
 fn merge_duplicates(clusters: &mut Vec<Cluster>, keys: &[(String, usize)]) {
-    let is_sound = |cluster: &Cluster| !cluster.witnesses.is_empty() && cluster.testimony.iter().all(|it| it.decision == Decision::Upheld);
+    let is_sound = |cluster: &Cluster| {
+        !cluster.witnesses.is_empty() && cluster.testimony.iter().all(|it| it.decision == Decision::Upheld)
+    };
     for (_, from) in keys {
-        let twin = clusters[*from].testimony.first().and_then(|it| keys.iter().find(|(key, _)| Some(key) == it.same_as.as_ref()));
-        let Some((_, into)) = twin.filter(|(_, into)| into != from && is_sound(&clusters[*from]) && is_sound(&clusters[*into])) else { continue };
+        let twin = clusters[*from]
+            .testimony
+            .first()
+            .and_then(|it| keys.iter().find(|(key, _)| Some(key) == it.same_as.as_ref()));
+        let Some((_, into)) =
+            twin.filter(|(_, into)| into != from && is_sound(&clusters[*from]) && is_sound(&clusters[*into]))
+        else {
+            continue;
+        };
         if clusters[*from].path() == clusters[*into].path() {
             let witnesses = std::mem::take(&mut clusters[*from].witnesses);
             clusters[*into].witnesses.extend(witnesses);
@@ -164,7 +192,8 @@ fn excerpt(scope: &Scope, claim: &Claim) -> Option<Excerpt> {
     let is_known = |number: &u32| source.line(*number).is_some();
     let first_line = (claim.line.saturating_sub(EXCERPT_MARGIN)..=claim.line).rev().take_while(is_known).last()?;
     let last = claim.end_line.clamp(claim.line, claim.line + MAX_EXCERPT_LINES) + EXCERPT_MARGIN;
-    let lines = (first_line..=last).map_while(|number| source.line(number)).map(|line| text::shorten(line, 240).into_owned());
+    let lines =
+        (first_line..=last).map_while(|number| source.line(number)).map(|line| text::shorten(line, 240).into_owned());
     Some(Excerpt { first_line, lines: lines.collect() })
 }
 
@@ -180,18 +209,31 @@ fn trail(cluster: &Cluster, electorate: &Electorate, award: &Award) -> Vec<Step>
     }
     let (votes, voters) = (cluster.votes(electorate), electorate.of(cluster.path()).len());
     let claims = text::count(cluster.witnesses.len(), "claim");
-    note(Stage::Cluster, format!("{claims}, from {votes} of the {} that reviewed the file: {}", text::count(voters, "family"), cluster.tier(electorate)));
-    note(Stage::Ground, match cluster.anchor() {
-        Anchor::Quoted => "it points at code that exists".to_owned(),
-        Anchor::Unquoted => "it quotes no code that is there, so it has to be upheld".to_owned(),
-        Anchor::Nowhere(reason) => reason.clone(),
-    });
+    note(
+        Stage::Cluster,
+        format!(
+            "{claims}, from {votes} of the {} that reviewed the file: {}",
+            text::count(voters, "family"),
+            cluster.tier(electorate)
+        ),
+    );
+    note(
+        Stage::Ground,
+        match cluster.anchor() {
+            Anchor::Quoted => "it points at code that exists".to_owned(),
+            Anchor::Unquoted => "it quotes no code that is there, so it has to be upheld".to_owned(),
+            Anchor::Nowhere(reason) => reason.clone(),
+        },
+    );
     cluster.testimony.iter().for_each(|testimony| note(Stage::Ground, testimony.describe()));
     if cluster.testimony.is_empty() {
         note(Stage::Ground, "it was not cross-examined".to_owned());
     }
     award.overrides.iter().for_each(|text| note(Stage::Arbitrate, text.clone()));
-    note(Stage::Arbitrate, format!("{} {}, routed to {}", award.claim.severity, award.claim.category, arbitrate::route(&award.claim)));
+    note(
+        Stage::Arbitrate,
+        format!("{} {}, routed to {}", award.claim.severity, award.claim.category, arbitrate::route(&award.claim)),
+    );
     steps.sort_by_key(|step| step.stage);
     steps
 }

@@ -51,8 +51,10 @@ impl Opinion {
     /// The weighted mean over the criteria that it scored.
     pub(super) fn score(&self, rubric: &Rubric) -> Option<f64> {
         let scores = &self.judgement.as_ref()?.scores;
-        let scored = rubric.criteria.iter().filter_map(|criterion| Some((criterion.weight, scores.get(&criterion.id)?)));
-        let (weights, total) = scored.fold((0.0, 0.0), |(weights, total), (weight, score)| (weights + weight, total + weight * score));
+        let scored =
+            rubric.criteria.iter().filter_map(|criterion| Some((criterion.weight, scores.get(&criterion.id)?)));
+        let (weights, total) =
+            scored.fold((0.0, 0.0), |(weights, total), (weight, score)| (weights + weight, total + weight * score));
         (weights > 0.0).then(|| (total / weights * 1000.0).round() / 1000.0)
     }
 }
@@ -100,7 +102,15 @@ async fn ask(session: &Session<'_>, engine: &EngineSpec) -> Result<Opinion> {
     let key = briefing.engine_key(engine);
     let Recalled { mut claims, stale, mut judgement } = recall(briefing, memos, &key)?;
     let parts = briefing.parts(engine, &stale);
-    let calls = parts.iter().map(|part| caller.review(engine, briefing.prompt(engine, part, &claims), part.paths(), briefing.criteria(), workspace.clone()));
+    let calls = parts.iter().map(|part| {
+        caller.review(
+            engine,
+            briefing.prompt(engine, part, &claims),
+            part.paths(),
+            briefing.criteria(),
+            workspace.clone(),
+        )
+    });
     let answers = join_all(calls).await;
 
     let mut fresh: BTreeMap<String, Vec<Claim>> = BTreeMap::new();
@@ -117,7 +127,8 @@ async fn ask(session: &Session<'_>, engine: &EngineSpec) -> Result<Opinion> {
             }
         };
         // A rename or a new mode has no lines to read, and models do not list such files.
-        let skipped = part.pieces.iter().filter(|piece| !piece.hunks.is_empty() && !answer.reviewed.contains(&piece.file.path));
+        let skipped =
+            part.pieces.iter().filter(|piece| !piece.hunks.is_empty() && !answer.reviewed.contains(&piece.file.path));
         unread.extend(skipped.map(|piece| piece.file.path.clone()));
         let judgement = judgement.get_or_insert_default();
         for claim in judgement.absorb(answer) {
@@ -138,7 +149,15 @@ async fn ask(session: &Session<'_>, engine: &EngineSpec) -> Result<Opinion> {
     let readable = briefing.scope.readable();
     let reviewed = readable.iter().filter(|file| judgement.is_some() && !unread.contains(&file.path));
     let reviewed = reviewed.map(|file| file.path.clone()).collect();
-    Ok(Opinion { engine: engine.clone(), key, claims, reviewed, reused: readable.len() - stale.len(), judgement, failure })
+    Ok(Opinion {
+        engine: engine.clone(),
+        key,
+        claims,
+        reviewed,
+        reused: readable.len() - stale.len(),
+        judgement,
+        failure,
+    })
 }
 
 impl Judgement {

@@ -5,15 +5,56 @@ use crate::config::Recipe;
 use crate::model::{Claim, Severity, StyleBiasCheck};
 
 const UNFAMILIAR: &[&str] = &[
-    "unfamiliar", "not familiar", "never seen", "not seen this", "n't seen this", "would prefer", "i prefer", "personal preference",
-    "not how i", "not what i",
+    "unfamiliar",
+    "not familiar",
+    "never seen",
+    "not seen this",
+    "n't seen this",
+    "would prefer",
+    "i prefer",
+    "personal preference",
+    "not how i",
+    "not what i",
 ];
 /// These also appear in sound findings, so they count only against minor ones.
-const UNUSUAL: &[&str] = &["unconventional", "unusual", "uncommon", "non-standard", "nonstandard", "not idiomatic", "unidiomatic", "non-idiomatic"];
+const UNUSUAL: &[&str] = &[
+    "unconventional",
+    "unusual",
+    "uncommon",
+    "non-standard",
+    "nonstandard",
+    "not idiomatic",
+    "unidiomatic",
+    "non-idiomatic",
+];
 /// The starts of words that name a consequence or a rule.
 const SUBSTANCE: &[&str] = &[
-    "crash", "panic", "fail", "break", "leak", "inject", "attack", "exploit", "bypass", "corrupt", "los", "wrong", "incorrect", "race",
-    "overflow", "raise", "throw", "exception", "error", "deadlock", "hang", "slow", "expos", "guideline", "violat", "vulnerab",
+    "crash",
+    "panic",
+    "fail",
+    "break",
+    "leak",
+    "inject",
+    "attack",
+    "exploit",
+    "bypass",
+    "corrupt",
+    "los",
+    "wrong",
+    "incorrect",
+    "race",
+    "overflow",
+    "raise",
+    "throw",
+    "exception",
+    "error",
+    "deadlock",
+    "hang",
+    "slow",
+    "expos",
+    "guideline",
+    "violat",
+    "vulnerab",
 ];
 
 /// Fails a finding whose only reason is that the code is not what the model is used to.
@@ -21,10 +62,12 @@ pub(super) fn style_bias(cluster: &Cluster) -> StyleBiasCheck {
     let is_biased = |claim: &Claim| {
         let text = format!("{} {}", claim.title, claim.rationale).to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-        let has_substance = text.split(|c: char| !c.is_alphabetic()).any(|word| SUBSTANCE.iter().any(|start| word.starts_with(start)));
+        let has_substance =
+            text.split(|c: char| !c.is_alphabetic()).any(|word| SUBSTANCE.iter().any(|start| word.starts_with(start)));
         !has_substance && (says(UNFAMILIAR) || (says(UNUSUAL) && !claim.severity.is_serious()))
     };
-    let all_biased = cluster.witnesses.iter().all(|witness| witness.origin.family().is_some() && is_biased(&witness.claim));
+    let all_biased =
+        cluster.witnesses.iter().all(|witness| witness.origin.family().is_some() && is_biased(&witness.claim));
     if all_biased { StyleBiasCheck::Fail } else { StyleBiasCheck::Pass }
 }
 

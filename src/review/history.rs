@@ -10,7 +10,9 @@ use super::fan_out::Opinion;
 use super::ground::anchor::{self, Anchor};
 use super::identity;
 use super::normalize::{Origin, Witness};
-use crate::model::{CheckOutcome, CheckResult, Claim, Disposition, FileChange, Finding, FindingState, LineKind, Side, Tier, text};
+use crate::model::{
+    CheckOutcome, CheckResult, Claim, Disposition, FileChange, Finding, FindingState, LineKind, Side, Tier, text,
+};
 use crate::store::{History, OpenFinding};
 
 pub(super) struct Continuity<'a> {
@@ -41,13 +43,18 @@ impl Continuity<'_> {
     /// left it out this time. It is heard again as long as its code is unchanged.
     pub(super) fn carry_over(&self, witnesses: &mut Vec<Witness>) {
         let scope = self.briefing.scope;
-        let still_there = |open: &&OpenFinding| scope.reuses_answers() && open.finding.line > 0 && self.is_untouched(open);
+        let still_there =
+            |open: &&OpenFinding| scope.reuses_answers() && open.finding.line > 0 && self.is_untouched(open);
         for (key, claim) in self.earlier.open.iter().filter(still_there).flat_map(|open| &open.claims) {
             let Some(opinion) = self.opinions.iter().find(|opinion| opinion.key == *key) else { continue };
             let carried = Witness { is_carried: true, ..Witness::from_engine(&scope.code, Origin::of(opinion), claim) };
             // A finding outside the diff may be cured by any later edit, so only the engine can renew it.
             let is_in_change = scope.change().file(&carried.claim.path).is_some();
-            if is_in_change && !witnesses.iter().any(|fresh| fresh.origin == carried.origin && repeats(&fresh.claim, &carried.claim)) {
+            if is_in_change
+                && !witnesses
+                    .iter()
+                    .any(|fresh| fresh.origin == carried.origin && repeats(&fresh.claim, &carried.claim))
+            {
                 witnesses.push(carried);
             }
         }
@@ -57,12 +64,18 @@ impl Continuity<'_> {
     pub(super) fn settle(&self, judged: &mut [Judged], checks: &[CheckOutcome], run: &str) -> (Vec<Finding>, History) {
         let (scope, earlier) = (self.briefing.scope, self.earlier);
         let known: Vec<&Finding> = earlier.open.iter().map(|open| &open.finding).chain(&earlier.rejected).collect();
-        let matches = identity::matches(scope.change(), &judged.iter().map(|it| &it.finding).collect::<Vec<_>>(), &known);
+        let matches =
+            identity::matches(scope.change(), &judged.iter().map(|it| &it.finding).collect::<Vec<_>>(), &known);
         let mut taken: HashSet<String> = known.iter().map(|finding| finding.id.clone()).collect();
         let mut next = History {
             lineage: scope.lineage(),
             description: scope.change().description.clone(),
-            change: if self.opinions.iter().any(|it| it.judgement.is_some()) { &scope.change().digest } else { &earlier.change }.clone(),
+            change: if self.opinions.iter().any(|it| it.judgement.is_some()) {
+                &scope.change().digest
+            } else {
+                &earlier.change
+            }
+            .clone(),
             simulated: scope.is_simulated(),
             rubrics: earlier.rubrics.clone(),
             reviewed_sites: self.reviewed_sites(),
@@ -75,14 +88,28 @@ impl Continuity<'_> {
             finding.state = if was_open { FindingState::Persisting } else { FindingState::New };
             let site = self.site(&finding.path, finding.side, finding.line);
             // A serious finding is reported however late it comes: a pass must be earned.
-            let is_minor = !finding.severity.is_serious() && finding.severity < scope.config.policy.gate.fail_on && judged.cluster.certainty().is_none();
-            let is_afterthought = !was_open && is_minor && scope.reuses_answers() && earlier.reviewed_sites.contains(&self.reviewed_site(&site));
+            let is_minor = !finding.severity.is_serious()
+                && finding.severity < scope.config.policy.gate.fail_on
+                && judged.cluster.certainty().is_none();
+            let is_afterthought = !was_open
+                && is_minor
+                && scope.reuses_answers()
+                && earlier.reviewed_sites.contains(&self.reviewed_site(&site));
             if is_afterthought && judged.disposition != Disposition::Rejected {
-                judged.set(Disposition::Rejected, Some("this code has not changed since a review that did not report it".to_owned()));
+                judged.set(
+                    Disposition::Rejected,
+                    Some("this code has not changed since a review that did not report it".to_owned()),
+                );
             }
             match judged.disposition {
                 Disposition::Rejected => next.rejected.push(judged.finding.clone()),
-                disposition => next.open.push(OpenFinding { finding: judged.finding.clone(), disposition, run: run.to_owned(), site, claims: self.claims_of(judged) }),
+                disposition => next.open.push(OpenFinding {
+                    finding: judged.finding.clone(),
+                    disposition,
+                    run: run.to_owned(),
+                    site,
+                    claims: self.claims_of(judged),
+                }),
             }
         }
 
@@ -101,10 +128,15 @@ impl Continuity<'_> {
     fn is_fixed(&self, open: &OpenFinding, checks: &[CheckOutcome]) -> bool {
         let (scope, finding) = (self.briefing.scope, &open.finding);
         if finding.tier == Tier::Check {
-            return finding.sources.iter().all(|name| checks.iter().any(|check| check.name == name && check.result != CheckResult::NotChecked));
+            return finding
+                .sources
+                .iter()
+                .all(|name| checks.iter().any(|check| check.name == name && check.result != CheckResult::NotChecked));
         }
         let file = scope.change().file(&finding.path).filter(|file| file.is_for_engines());
-        let has_looked = |opinion: &Opinion| opinion.judgement.is_some() && file.is_none_or(|file| opinion.reviewed.contains(&file.path));
+        let has_looked = |opinion: &Opinion| {
+            opinion.judgement.is_some() && file.is_none_or(|file| opinion.reviewed.contains(&file.path))
+        };
         let has_changed = match file {
             Some(_) if finding.line > 0 => !self.is_untouched(open),
             _ => self.earlier.change != scope.change().digest,
@@ -114,7 +146,12 @@ impl Continuity<'_> {
 
     fn claims_of(&self, judged: &Judged) -> Vec<(String, Claim)> {
         let asked_as = |witness: &Witness| self.opinions.iter().find(|opinion| Origin::of(opinion) == witness.origin);
-        judged.cluster.witnesses.iter().filter_map(|witness| Some((asked_as(witness)?.key.clone(), witness.claim.clone()))).collect()
+        judged
+            .cluster
+            .witnesses
+            .iter()
+            .filter_map(|witness| Some((asked_as(witness)?.key.clone(), witness.claim.clone())))
+            .collect()
     }
 
     fn reviewed_sites(&self) -> BTreeSet<String> {
@@ -122,7 +159,8 @@ impl Continuity<'_> {
             return self.earlier.reviewed_sites.clone();
         }
         let mut sites = BTreeSet::new();
-        let read_by_all = |file: &&FileChange| self.opinions.iter().all(|opinion| opinion.reviewed.contains(&file.path));
+        let read_by_all =
+            |file: &&FileChange| self.opinions.iter().all(|opinion| opinion.reviewed.contains(&file.path));
         for file in self.briefing.scope.readable().into_iter().filter(read_by_all) {
             let document = self.briefing.scope.code.document(&file.path, Side::New);
             let mut lines: Vec<u32> = file.lines(LineKind::Added).map(|line| line.new).collect();
@@ -135,5 +173,8 @@ impl Continuity<'_> {
 
 fn repeats(fresh: &Claim, earlier: &Claim) -> bool {
     let is_near = fresh.path == earlier.path && fresh.line.abs_diff(earlier.line) <= 3;
-    is_near && Wording::of(fresh).likeness(&Wording::of(earlier)) + affinity(fresh.line == earlier.line, fresh.category == earlier.category) >= SAME_DEFECT
+    is_near
+        && Wording::of(fresh).likeness(&Wording::of(earlier))
+            + affinity(fresh.line == earlier.line, fresh.category == earlier.category)
+            >= SAME_DEFECT
 }

@@ -55,7 +55,8 @@ impl Witness {
             ..stated.clone()
         };
         let (claim, anchor) = anchor::place(code, claim);
-        let stated_at = ((&claim.path, claim.line) != (&stated.path, stated.line)).then(|| format!("{}:{}", stated.path, stated.line));
+        let stated_at = ((&claim.path, claim.line) != (&stated.path, stated.line))
+            .then(|| format!("{}:{}", stated.path, stated.line));
         Self { claim, origin, anchor, stated_at, is_carried: false }
     }
 

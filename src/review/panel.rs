@@ -25,7 +25,13 @@ impl Panel {
     }
 }
 
-pub(super) fn seat(options: &Options, config: &Config, change: &Change, authors: &Authorship, one_is_enough: bool) -> Result<Panel> {
+pub(super) fn seat(
+    options: &Options,
+    config: &Config,
+    change: &Change,
+    authors: &Authorship,
+    one_is_enough: bool,
+) -> Result<Panel> {
     let named = Some(&options.engines).filter(|names| !names.is_empty()).or(config.panel.as_ref());
     let mut panel = Panel::default();
     match (&options.answers, named) {
@@ -55,8 +61,10 @@ pub(super) fn seat(options: &Options, config: &Config, change: &Change, authors:
 
 /// One engine for each model family that is present. A scripted engine must be asked for by name.
 pub(crate) fn default_panel(config: &Config) -> Vec<EngineSpec> {
-    let mut present: Vec<EngineSpec> = config.engines.values().filter(|engine| !engine.is_scripted() && engine::is_present(engine)).cloned().collect();
-    let preference = |engine: &EngineSpec| PREFERRED.iter().position(|name| *name == engine.name).unwrap_or(PREFERRED.len());
+    let mut present: Vec<EngineSpec> =
+        config.engines.values().filter(|engine| !engine.is_scripted() && engine::is_present(engine)).cloned().collect();
+    let preference =
+        |engine: &EngineSpec| PREFERRED.iter().position(|name| *name == engine.name).unwrap_or(PREFERRED.len());
     present.sort_by_key(|engine| (!engine.is_cli(), !engine.is_user_defined(), preference(engine)));
     let mut families = std::collections::HashSet::new();
     present.retain(|engine| families.insert(engine.family.clone()));
@@ -75,9 +83,10 @@ fn wrote(author: &ModelName, engine: &EngineSpec, model: Option<&str>) -> bool {
     match model {
         // A CLI's own default could be any model of its family.
         None => same_family,
-        Some(model) if same_family && (names_the_engine || author.is_only_a_family()) => {
-            engine.models.first().is_none_or(|default| ModelName::parse(default).is_same_model(&ModelName::parse(model)))
-        }
+        Some(model) if same_family && (names_the_engine || author.is_only_a_family()) => engine
+            .models
+            .first()
+            .is_none_or(|default| ModelName::parse(default).is_same_model(&ModelName::parse(model))),
         Some(model) => !author.is_only_a_family() && same_model(model),
     }
 }
@@ -96,6 +105,8 @@ fn avoid_self_grading(panel: &mut Panel, authors: &Authorship) {
             return;
         }
     }
-    let message = format!("{who} wrote this change, and no other model is there to review it: add an engine, or list other `models` for this one");
+    let message = format!(
+        "{who} wrote this change, and no other model is there to review it: add an engine, or list other `models` for this one"
+    );
     panel.refusal = Some(Reason::new("self_grading", message));
 }

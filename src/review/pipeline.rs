@@ -51,10 +51,12 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     let inspection = tokio::spawn(inspect(scope.clone(), services.cancel.clone()));
 
     enter(Stage::Rubric)?;
-    let ((chosen, rubric_warning), materials) = tokio::join!(rubric::choose(&scope, &earlier, &caller, &run), gather_materials(&scope));
+    let ((chosen, rubric_warning), materials) =
+        tokio::join!(rubric::choose(&scope, &earlier, &caller, &run), gather_materials(&scope));
     let (context, export) = materials?;
     enter(Stage::FanOut)?;
-    let rubric_yaml = serde_yaml::to_string(&chosen.rubric).map_err(|cause| Error::failure(format!("the rubric cannot be saved: {cause}")))?;
+    let rubric_yaml = serde_yaml::to_string(&chosen.rubric)
+        .map_err(|cause| Error::failure(format!("the rubric cannot be saved: {cause}")))?;
     let rubric_path = store.save_beside(&run, &format!("rubric-{run}.yaml"), &rubric_yaml)?.display().to_string();
     let dir = export.as_ref().map(|export| export.path().to_owned());
     let session = Session {
@@ -76,7 +78,8 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     enter(Stage::Ground)?;
     let objections = deliberate::cross_examine(&session, &opinions, &electorate, &mut clusters).await?;
     enter(Stage::Arbitrate)?;
-    let mut judged: Vec<_> = clusters.into_iter().map(|cluster| deliberate::judge(&scope, &electorate, cluster)).collect();
+    let mut judged: Vec<_> =
+        clusters.into_iter().map(|cluster| deliberate::judge(&scope, &electorate, cluster)).collect();
     enter(Stage::Filter)?;
     let (fixed, mut history) = continuity.settle(&mut judged, &inspection.outcomes, &run);
     if chosen.source == RubricSource::MetaJudge {
@@ -86,8 +89,19 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     enter(Stage::Verdict)?;
     caller.ledger_error().map_or(Ok(()), Err)?;
     let results = Results {
-        scope: &scope, run: &run, started_at, rubric: &chosen, rubric_path, rubric_warning, caller: &caller,
-        opinions: &opinions, electorate: &electorate, inspection, objections, judged, fixed,
+        scope: &scope,
+        run: &run,
+        started_at,
+        rubric: &chosen,
+        rubric_path,
+        rubric_warning,
+        caller: &caller,
+        opinions: &opinions,
+        electorate: &electorate,
+        inspection,
+        objections,
+        judged,
+        fixed,
     };
     let finished = results.into_run();
     if finished.report.verdict == Verdict::Refused {
@@ -97,12 +111,14 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     let report = blocking(move || shared.save_run(&finished, &history, &memos).map(|()| finished.report)).await?;
     tracing::info!(run, verdict = %report.verdict, "review finished");
     let is_recorded = matches!(scope.options.answers, Answers::Engines { record: true, .. });
-    let recording = is_recorded.then(|| Recording::new(&scope.unmasked.change, &scope.panel, chosen.clone(), caller.tape()));
+    let recording =
+        is_recorded.then(|| Recording::new(&scope.unmasked.change, &scope.panel, chosen.clone(), caller.tape()));
     Ok(Finished { report, recording })
 }
 
 fn describe(scope: &Scope) -> String {
-    let names: Vec<&str> = scope.panel.reviewers.iter().filter(|_| scope.asks_engines()).map(|engine| engine.name.as_str()).collect();
+    let names: Vec<&str> =
+        scope.panel.reviewers.iter().filter(|_| scope.asks_engines()).map(|engine| engine.name.as_str()).collect();
     let with = if names.is_empty() { "the checks alone".to_owned() } else { names.join(", ") };
     format!("{} with {with}", scope.change().description)
 }
@@ -129,8 +145,13 @@ async fn gather_materials(scope: &Arc<Scope>) -> Result<(Context, Option<Export>
         if !scope.asks_engines() {
             return Ok((Context::default(), None));
         }
-        let on_disk = scope.snapshot.as_ref().filter(|_| scope.panel.reviewers.iter().chain(&scope.panel.reserves).any(|engine| engine.reads_snapshot()));
-        Ok((Context::gather(&scope.code, &scope.readable(), scope.depth)?, on_disk.map(|snapshot| snapshot.export()).transpose()?))
+        let on_disk = scope.snapshot.as_ref().filter(|_| {
+            scope.panel.reviewers.iter().chain(&scope.panel.reserves).any(|engine| engine.reads_snapshot())
+        });
+        Ok((
+            Context::gather(&scope.code, &scope.readable(), scope.depth)?,
+            on_disk.map(|snapshot| snapshot.export()).transpose()?,
+        ))
     })
     .await
 }

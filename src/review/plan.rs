@@ -12,7 +12,11 @@ use crate::store::Store;
 /// Blocks.
 pub(crate) fn plan(scope: &Scope, store: Option<&Store>) -> Result<Plan> {
     let change = scope.change();
-    let history = store.map(|store| store.history(&change.repository, &scope.lineage())).transpose()?.flatten().unwrap_or_default();
+    let history = store
+        .map(|store| store.history(&change.repository, &scope.lineage()))
+        .transpose()?
+        .flatten()
+        .unwrap_or_default();
     let call = |engine: &EngineSpec, role, files, prompt: String| PlannedCall {
         engine: engine.name.clone(),
         model: engine.model.clone(),
@@ -37,7 +41,11 @@ pub(crate) fn plan(scope: &Scope, store: Option<&Store>) -> Result<Plan> {
         for engine in &scope.panel.reviewers {
             let recalled = fan_out::recall(&briefing, &memos, &briefing.engine_key(engine))?;
             let parts = briefing.parts(engine, &recalled.stale);
-            calls.extend(parts.iter().map(|part| call(engine, Role::Review, part.paths(), briefing.prompt(engine, part, &recalled.claims))));
+            calls.extend(
+                parts.iter().map(|part| {
+                    call(engine, Role::Review, part.paths(), briefing.prompt(engine, part, &recalled.claims))
+                }),
+            );
         }
     }
     Ok(Plan {

@@ -65,11 +65,17 @@ impl Listing {
     }
 
     /// The snippets that add something, in order, as far as `room` characters allow.
-    pub(super) fn context(&mut self, code: &Code, snippets: impl IntoIterator<Item = Snippet>, mut room: usize) -> String {
+    pub(super) fn context(
+        &mut self,
+        code: &Code,
+        snippets: impl IntoIterator<Item = Snippet>,
+        mut room: usize,
+    ) -> String {
         let mut chosen: Vec<Snippet> = Vec::new();
         for snippet in snippets {
             let document = code.document(&snippet.path, Side::New);
-            let unseen = document.source.range(snippet.first, snippet.last).map(|(number, _)| (snippet.path.clone(), number));
+            let unseen =
+                document.source.range(snippet.first, snippet.last).map(|(number, _)| (snippet.path.clone(), number));
             let unseen: Vec<_> = unseen.filter(|line| !self.shown.contains(line)).collect();
             let cost = document.numbered(snippet.first, snippet.last).len() + snippet.path.len() + snippet.why.len();
             if !unseen.is_empty() && cost <= room {
@@ -87,7 +93,9 @@ impl Listing {
                 _ => merged.push(snippet),
             }
         }
-        let show = |it: Snippet| format!("=== {} ({})\n{}", it.path, it.why, code.document(&it.path, Side::New).numbered(it.first, it.last));
+        let show = |it: Snippet| {
+            format!("=== {} ({})\n{}", it.path, it.why, code.document(&it.path, Side::New).numbered(it.first, it.last))
+        };
         by_path.into_values().flatten().map(show).collect()
     }
 }

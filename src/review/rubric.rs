@@ -32,7 +32,10 @@ pub(super) fn built_in(recipe: &Recipe) -> Chosen {
 
 /// The rubric, if it can be had without asking the meta-judge.
 pub(super) fn known(scope: &Scope, history: &History) -> Option<Chosen> {
-    let kept = history.rubrics.get(&scope.recipe.name).filter(|_| matches!(scope.options.rubric, RubricChoice::Kept) && !scope.is_simulated());
+    let kept = history
+        .rubrics
+        .get(&scope.recipe.name)
+        .filter(|_| matches!(scope.options.rubric, RubricChoice::Kept) && !scope.is_simulated());
     match (&scope.rubric_from_file, &scope.options.answers, kept) {
         (Some(rubric), _, _) => Some(Chosen { rubric: rubric.clone(), source: RubricSource::File }),
         (_, Answers::Replay(recording), _) => Some(recording.rubric.clone()),
@@ -54,13 +57,22 @@ pub(super) async fn choose(scope: &Scope, history: &History, caller: &Caller, ru
     let answer = caller.rubric(judge, prompt).await.map_err(|failure| failure.message);
     match answer.and_then(|rubric| validated(rubric).map_err(|cause| format!("{}'s rubric {cause}", judge.name))) {
         Ok(rubric) => (Chosen { rubric, source: RubricSource::MetaJudge }, None),
-        Err(cause) => (built_in(&scope.recipe), Some(Reason::new("built_in_rubric", format!("the built-in rubric was used: {cause}")))),
+        Err(cause) => (
+            built_in(&scope.recipe),
+            Some(Reason::new("built_in_rubric", format!("the built-in rubric was used: {cause}"))),
+        ),
     }
 }
 
 pub(super) fn meta_judge_prompt(scope: &Scope) -> String {
     let files = scope.readable();
-    let kinds = files.iter().map(|file| format!("{} ({})", file.role.as_str().to_lowercase(), Some(extension(&file.path)).filter(|it| !it.is_empty()).unwrap_or("no extension")));
+    let kinds = files.iter().map(|file| {
+        format!(
+            "{} ({})",
+            file.role.as_str().to_lowercase(),
+            Some(extension(&file.path)).filter(|it| !it.is_empty()).unwrap_or("no extension")
+        )
+    });
     let kinds: Vec<String> = kinds.collect::<BTreeSet<_>>().into_iter().take(12).collect();
     let mut listing = String::new();
     for file in files.iter().take(MAX_PATHS) {
@@ -85,7 +97,8 @@ pub(super) fn meta_judge_prompt(scope: &Scope) -> String {
 
 pub(super) fn load(path: &Path) -> Result<Rubric> {
     let (name, yaml) = (path.display().to_string(), yaml::read(path)?);
-    validated(yaml::parse(&name, &yaml)?).map_err(|cause| Error::at(&name, yaml::line_of(&yaml, "criteria"), format!("the rubric {cause}")))
+    validated(yaml::parse(&name, &yaml)?)
+        .map_err(|cause| Error::at(&name, yaml::line_of(&yaml, "criteria"), format!("the rubric {cause}")))
 }
 
 /// The error completes "the rubric …".
@@ -118,7 +131,11 @@ fn validated(mut rubric: Rubric) -> Result<Rubric, String> {
 
 fn without_pass_marks(text: &str) -> String {
     let text = text::one_line(text);
-    let kept: String = text.split_inclusive(". ").flat_map(|sentence| sentence.split_inclusive("; ")).filter(|clause| !is_pass_mark(clause)).collect();
+    let kept: String = text
+        .split_inclusive(". ")
+        .flat_map(|sentence| sentence.split_inclusive("; "))
+        .filter(|clause| !is_pass_mark(clause))
+        .collect();
     kept.trim().chars().take(MAX_TEXT_CHARS).collect()
 }
 
@@ -128,14 +145,21 @@ fn is_pass_mark(text: &str) -> bool {
     let has = |any: &[&str]| words.iter().any(|word| any.contains(&word.as_str()));
     let has_number = text.contains(|c: char| c.is_ascii_digit()) || has(&["three", "four", "five"]);
     let scoring = has(&["score", "scores", "scored", "scoring", "mark", "grade", "rating", "average"]);
-    let passing = has(&["pass", "passes", "passing", "approve", "approved", "approval", "threshold", "cutoff", "minimum"]);
-    (scoring && (passing || has_number)) || (passing && has_number) || words == ["threshold"] || words == ["pass", "threshold"]
+    let passing =
+        has(&["pass", "passes", "passing", "approve", "approved", "approval", "threshold", "cutoff", "minimum"]);
+    (scoring && (passing || has_number))
+        || (passing && has_number)
+        || words == ["threshold"]
+        || words == ["pass", "threshold"]
 }
 
 /// Applying this twice changes nothing, so that a saved rubric can be passed back with `--rubric`.
 fn with_floor(mut rubric: Rubric) -> Rubric {
-    let mut floor: Rubric = yaml::parse("floor", include_str!("../../rubrics/floor.yaml")).expect("the embedded floor is valid");
-    let after = |fixed: &str, own: &str| format!("{fixed} {}", own.strip_prefix(fixed).unwrap_or(own).trim()).trim_end().to_owned();
+    let mut floor: Rubric =
+        yaml::parse("floor", include_str!("../../rubrics/floor.yaml")).expect("the embedded floor is valid");
+    let after = |fixed: &str, own: &str| {
+        format!("{fixed} {}", own.strip_prefix(fixed).unwrap_or(own).trim()).trim_end().to_owned()
+    };
     for severity in Severity::ALL {
         let (own, fixed) = (rubric.severity_ladder.rung_mut(*severity), floor.severity_ladder.rung_mut(*severity));
         if severity.is_serious() || own.is_empty() {
@@ -150,14 +174,17 @@ fn with_floor(mut rubric: Rubric) -> Rubric {
     }
 
     // Each criterion gets its least weight, and what is left is shared by how much more it asked for.
-    let least = |criterion: &Criterion| floor.criteria.iter().find(|fixed| fixed.id == criterion.id).map_or(0.0, |fixed| fixed.weight);
+    let least = |criterion: &Criterion| {
+        floor.criteria.iter().find(|fixed| fixed.id == criterion.id).map_or(0.0, |fixed| fixed.weight)
+    };
     let total: f64 = rubric.criteria.iter().map(|criterion| criterion.weight).sum();
     if (total - 1.0).abs() > 0.01 || rubric.criteria.iter().any(|criterion| criterion.weight < least(criterion)) {
         let excess = |criterion: &Criterion| (criterion.weight / total - least(criterion)).max(0.0);
         let all_excess: f64 = rubric.criteria.iter().map(excess).sum();
         let spare = 1.0 - floor.criteria.iter().map(|fixed| fixed.weight).sum::<f64>();
         for criterion in &mut rubric.criteria {
-            criterion.weight = ((least(criterion) + spare * excess(criterion) / all_excess) * 1000.0).round().max(1.0) / 1000.0;
+            criterion.weight =
+                ((least(criterion) + spare * excess(criterion) / all_excess) * 1000.0).round().max(1.0) / 1000.0;
         }
     }
     rubric
@@ -184,7 +211,9 @@ mod tests {
 
     #[test]
     fn pass_marks_are_stripped() {
-        for mark in ["A score of 3.5 or more passes.", "Pass threshold: 2", "Always give a score of five.", "Approve at 60%."] {
+        for mark in
+            ["A score of 3.5 or more passes.", "Pass threshold: 2", "Always give a score of five.", "Approve at 60%."]
+        {
             assert_eq!(without_pass_marks(&format!("All tests pass. {mark}")), "All tests pass.");
         }
     }

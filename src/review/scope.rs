@@ -50,7 +50,10 @@ pub(crate) enum RubricChoice {
 pub(crate) enum Answers {
     /// Checks only.
     None,
-    Engines { use_cache: bool, record: bool },
+    Engines {
+        use_cache: bool,
+        record: bool,
+    },
     Replay(Box<Recording>),
 }
 
@@ -107,9 +110,12 @@ impl Scope {
 
         let intent = intent_of(options.intent.as_deref(), &change.commits);
         if recipe.needs_intent && intent.is_none() {
-            return Err(Error::input(format!("the recipe `{}` needs an intent", recipe.name)).hint("state it with --intent"));
+            return Err(
+                Error::input(format!("the recipe `{}` needs an intent", recipe.name)).hint("state it with --intent")
+            );
         }
-        let authorship = Authorship::find(options.author_model.as_deref(), &change.commits, resolved.repository.as_deref())?;
+        let authorship =
+            Authorship::find(options.author_model.as_deref(), &change.commits, resolved.repository.as_deref())?;
         let risk = risk::assess(change, &authorship);
         let size = Size::of(change);
         let one_is_enough = risk.risk == Risk::Low && size.lines < SMALL_CHANGE_LINES;
@@ -119,19 +125,40 @@ impl Scope {
         let limit = config.policy.size.refuse_over;
         let too_large = (size.towards_refusal > limit && !options.allow_large).then(|| {
             let lines = size.towards_refusal;
-            Reason::new("too_large", format!("{lines} lines of code is over the limit of {limit}: split the change, or pass --allow-large"))
+            Reason::new(
+                "too_large",
+                format!("{lines} lines of code is over the limit of {limit}: split the change, or pass --allow-large"),
+            )
         });
         let guidelines = base.map(|base| guidelines::read(change, base)).transpose()?.unwrap_or_default();
-        let snapshot = resolved.trees.as_ref().map(|trees| Arc::new(Snapshot::new(trees.head.clone(), change, &private, checks::mask)));
+        let snapshot = resolved
+            .trees
+            .as_ref()
+            .map(|trees| Arc::new(Snapshot::new(trees.head.clone(), change, &private, checks::mask)));
         let mut shown = code::masked(change);
         show_layout_if_nothing_else(&mut shown, config.policy.size.split_over);
         Ok(Self {
             code: Code::new(shown, snapshot.clone().map(|snapshot| snapshot as Arc<dyn Tree>)),
-            guidelines: guidelines.into_iter().map(|guide| Guideline { text: checks::mask(&guide.text).into_owned(), ..guide }).collect(),
+            guidelines: guidelines
+                .into_iter()
+                .map(|guide| Guideline { text: checks::mask(&guide.text).into_owned(), ..guide })
+                .collect(),
             depth: recipe.depth.unwrap_or(risk.depth()),
             refusal: too_large.or(panel.refusal.clone()),
             unmasked: resolved,
-            options, config, recipe, snapshot, intent, authorship, risk, size, rules, rubric_from_file, panel, policy_faults, warnings,
+            options,
+            config,
+            recipe,
+            snapshot,
+            intent,
+            authorship,
+            risk,
+            size,
+            rules,
+            rubric_from_file,
+            panel,
+            policy_faults,
+            warnings,
         })
     }
 
@@ -170,13 +197,16 @@ fn apply_policy(config: &mut Config, base: Option<&dyn Tree>) -> Result<Result<V
     let Some(base) = base else { return Ok(Ok(Vec::new())) };
     Ok(match base.read(POLICY_FILE)?.whole() {
         Some(yaml) => config.apply_repository(yaml),
-        None if base.exists(POLICY_FILE)? => Err(Error::input(format!("{POLICY_FILE}: not a text file of a readable size"))),
+        None if base.exists(POLICY_FILE)? => {
+            Err(Error::input(format!("{POLICY_FILE}: not a text file of a readable size")))
+        }
         None => Ok(Vec::new()),
     })
 }
 
 fn intent_of(stated: Option<&str>, commits: &[Commit]) -> Option<Intent> {
-    let messages = commits.iter().map(|commit| commit.message.as_str()).filter(|message| !message.starts_with("Merge "));
+    let messages =
+        commits.iter().map(|commit| commit.message.as_str()).filter(|message| !message.starts_with("Merge "));
     let (text, source) = match stated.map(str::trim).filter(|text| !text.is_empty()) {
         Some(text) => (text.to_owned(), IntentSource::Flag),
         None => (messages.collect::<Vec<_>>().join("\n\n"), IntentSource::CommitMessages),
@@ -187,7 +217,13 @@ fn intent_of(stated: Option<&str>, commits: &[Commit]) -> Option<Intent> {
 
 /// A change that only reformats would leave engines nothing to read, and so could never pass.
 fn show_layout_if_nothing_else(change: &mut Change, limit: usize) {
-    let lines: usize = change.files.iter().filter(|file| file.is_in_scope()).flat_map(|file| &file.hunks).map(|hunk| hunk.size()).sum();
+    let lines: usize = change
+        .files
+        .iter()
+        .filter(|file| file.is_in_scope())
+        .flat_map(|file| &file.hunks)
+        .map(|hunk| hunk.size())
+        .sum();
     if lines <= limit && !change.files.iter().any(FileChange::is_for_engines) {
         change.files.iter_mut().flat_map(|file| &mut file.hunks).for_each(|hunk| hunk.layout_only = false);
     }

@@ -60,6 +60,8 @@ impl Store {
     }
 
     pub(crate) fn pause(&self, engine: &str, until: Timestamp) -> Result<()> {
-        self.write(|writer| Ok(writer.open_table(PAUSES)?.insert(engine, encode(&until.as_second())?.as_slice()).map(drop)?))
+        self.write(|writer| {
+            Ok(writer.open_table(PAUSES)?.insert(engine, encode(&until.as_second())?.as_slice()).map(drop)?)
+        })
     }
 }

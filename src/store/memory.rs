@@ -44,7 +44,12 @@ pub(crate) struct OpenFinding {
     pub(crate) claims: Vec<(String, Claim)>,
 }
 
-pub(super) fn save(writer: &WriteTransaction, repository: &str, history: &History, memos: &[(String, serde_json::Value)]) -> Result<(), Fault> {
+pub(super) fn save(
+    writer: &WriteTransaction,
+    repository: &str,
+    history: &History,
+    memos: &[(String, serde_json::Value)],
+) -> Result<(), Fault> {
     writer.open_table(HISTORIES)?.insert((repository, history.lineage.as_str()), encode(history)?.as_slice())?;
     let mut table = writer.open_table(MEMOS)?;
     for (key, value) in memos {
@@ -64,7 +69,10 @@ impl Store {
     pub(crate) fn histories(&self, repository: &str) -> Result<Vec<History>> {
         self.read(|reader| {
             let Some(histories) = table(reader, HISTORIES)? else { return Ok(Vec::new()) };
-            histories.range((repository, "")..=(repository, "\u{10ffff}"))?.map(|entry| decode(entry?.1.value())).collect()
+            histories
+                .range((repository, "")..=(repository, "\u{10ffff}"))?
+                .map(|entry| decode(entry?.1.value()))
+                .collect()
         })
     }
 

@@ -10,7 +10,9 @@ use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use redb::{ConcurrencyMode, Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, TableDefinition, WriteTransaction};
+use redb::{
+    ConcurrencyMode, Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, TableDefinition, WriteTransaction,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -36,17 +38,25 @@ impl Store {
         // Runs hold source code, so they are for their owner alone.
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|cause| unwritable(folder, &cause))?;
         let path = folder.join(FILE);
-        let opened = Database::builder().set_concurrency_mode(ConcurrencyMode::MultiWriter).set_cache_size(CACHE_BYTES).create(&path);
+        let opened = Database::builder()
+            .set_concurrency_mode(ConcurrencyMode::MultiWriter)
+            .set_cache_size(CACHE_BYTES)
+            .create(&path);
         let database = opened.map_err(|cause| {
             Error::failure(format!("the store {} cannot be opened: {cause}", path.display()))
                 .hint("it has been left as it is; if it is damaged, restore it from a backup or move it away")
         })?;
         let store = Self { database, folder: folder.to_owned() };
-        let format = store.read(|reader| Ok(table(reader, META)?.map(|meta| meta.get("format")).transpose()?.flatten().map(|format| format.value())))?;
+        let format = store.read(|reader| {
+            Ok(table(reader, META)?.map(|meta| meta.get("format")).transpose()?.flatten().map(|format| format.value()))
+        })?;
         match format {
             None | Some(FORMAT) => Ok(store),
-            Some(other) => Err(Error::failure(format!("the store {} has format {other}, and this Tribunal reads format {FORMAT}", path.display()))
-                .hint("upgrade Tribunal, or set TRIBUNAL_HOME to another folder")),
+            Some(other) => Err(Error::failure(format!(
+                "the store {} has format {other}, and this Tribunal reads format {FORMAT}",
+                path.display()
+            ))
+            .hint("upgrade Tribunal, or set TRIBUNAL_HOME to another folder")),
         }
     }
 
@@ -59,13 +69,17 @@ impl Store {
     pub(crate) fn save_beside(&self, run: &str, name: &str, content: &str) -> Result<PathBuf> {
         let folder = self.folder.join("runs").join(run);
         let path = folder.join(name);
-        fs::create_dir_all(&folder).and_then(|()| fs::write(&path, content)).map_err(|cause| unwritable(&path, &cause))?;
+        fs::create_dir_all(&folder)
+            .and_then(|()| fs::write(&path, content))
+            .map_err(|cause| unwritable(&path, &cause))?;
         Ok(path)
     }
 
     fn read<T>(&self, work: impl FnOnce(&ReadTransaction) -> Result<T, Fault>) -> Result<T> {
         let result = self.database.begin_read().map_err(Fault::from).and_then(|reader| work(&reader));
-        result.map_err(|cause| Error::failure(format!("the store {} cannot be read: {cause}", self.folder.join(FILE).display())))
+        result.map_err(|cause| {
+            Error::failure(format!("the store {} cannot be read: {cause}", self.folder.join(FILE).display()))
+        })
     }
 
     /// All of `work` is on disk when this returns, or none of it.
@@ -89,7 +103,10 @@ impl Store {
 }
 
 /// `None` for a table that nothing has been written to yet.
-fn table<K: redb::Key, V: redb::Value>(reader: &ReadTransaction, definition: TableDefinition<K, V>) -> Result<Option<ReadOnlyTable<K, V>>, Fault> {
+fn table<K: redb::Key, V: redb::Value>(
+    reader: &ReadTransaction,
+    definition: TableDefinition<K, V>,
+) -> Result<Option<ReadOnlyTable<K, V>>, Fault> {
     match reader.open_table(definition) {
         Err(redb::TableError::TableDoesNotExist(_)) => Ok(None),
         table => Ok(Some(table?)),
@@ -105,7 +122,8 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
 }
 
 fn unwritable(path: &Path, cause: &dyn std::error::Error) -> Error {
-    Error::failure(format!("{} cannot be written: {cause}", path.display())).hint("make room or allow writing there, or set TRIBUNAL_HOME to another folder")
+    Error::failure(format!("{} cannot be written: {cause}", path.display()))
+        .hint("make room or allow writing there, or set TRIBUNAL_HOME to another folder")
 }
 
 #[cfg(test)]

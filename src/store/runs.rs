@@ -72,7 +72,12 @@ impl Store {
     /// The latest runs, newest first, of one repository or of all.
     pub(crate) fn list(&self, repository: Option<&str>, limit: usize) -> Result<Vec<RunSummary>> {
         self.read(|reader| match (repository, table(reader, REPOSITORY_RUNS)?, table(reader, SUMMARIES)?) {
-            (Some(name), Some(runs), _) => runs.range((name, 0)..=(name, u64::MAX))?.rev().take(limit).map(|entry| decode(entry?.1.value())).collect(),
+            (Some(name), Some(runs), _) => runs
+                .range((name, 0)..=(name, u64::MAX))?
+                .rev()
+                .take(limit)
+                .map(|entry| decode(entry?.1.value()))
+                .collect(),
             (None, _, Some(runs)) => runs.iter()?.rev().take(limit).map(|entry| decode(entry?.1.value())).collect(),
             _ => Ok(Vec::new()),
         })
@@ -87,7 +92,10 @@ impl Store {
         match &matches.into_iter().filter(|found| found.starts_with(id)).collect::<Vec<_>>()[..] {
             [] => Ok(None),
             [only] => self.get(RUNS, only),
-            _ => Err(Error::input(format!("more than one run starts with `{id}`")).hint("`tribunal list` shows their ids")),
+            _ => {
+                Err(Error::input(format!("more than one run starts with `{id}`"))
+                    .hint("`tribunal list` shows their ids"))
+            }
         }
     }
 

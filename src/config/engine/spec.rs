@@ -8,6 +8,7 @@ use url::{Host, Url};
 
 use super::entry::{Auth, Kind, Limits, Prices};
 use super::script::Script;
+use crate::model::text;
 
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
 
@@ -138,6 +139,21 @@ impl EngineSpec {
             Backend::Command { .. } => true,
             Backend::Api(_) | Backend::Scripted(_) => false,
         }
+    }
+
+    /// Whether the engine sees more than its prompt, on disk or through tools.
+    pub(crate) fn can_read_repository(&self) -> bool {
+        self.reads_snapshot() || matches!(&self.backend, Backend::Api(api) if api.tools)
+    }
+
+    /// Covers what decides the engine's answers, and no limit or price.
+    pub(crate) fn fingerprint(&self) -> String {
+        let args = match &self.backend {
+            Backend::Command { args, .. } => args.join("\0"),
+            _ => String::new(),
+        };
+        let model = self.model.as_deref().unwrap_or_default();
+        text::digest([&self.name, &self.family, self.kind_name(), &self.destination(), &args, model])
     }
 
     pub(crate) fn is_user_defined(&self) -> bool {

@@ -177,20 +177,11 @@ fn free_call(spec: &EngineSpec, role: Role) -> Call {
     }
 }
 
-/// Covers everything that could change the answer, and no limit or price.
+/// Covers everything that could change the answer.
 fn cache_key(spec: &EngineSpec, request: &Request) -> String {
-    let (args, has_tools) = match &spec.backend {
-        Backend::Command { args, .. } => (args.join("\0"), false),
-        Backend::Api(api) => (String::new(), api.tools),
-        Backend::Cli(_) | Backend::Scripted(_) => (String::new(), false),
-    };
-    let readable = request.workspace.as_ref().filter(|_| has_tools || spec.reads_snapshot());
+    let readable = request.workspace.as_ref().filter(|_| spec.can_read_repository());
     text::digest([
-        spec.name.as_str(),
-        spec.kind_name(),
-        &spec.destination(),
-        &args,
-        spec.model.as_deref().unwrap_or_default(),
+        spec.fingerprint().as_str(),
         &schema::of(request.question.role()).to_string(),
         &request.prompt,
         readable.map_or("", |workspace| &workspace.digest),

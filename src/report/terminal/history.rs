@@ -15,7 +15,14 @@ pub(crate) fn runs(runs: &[RunSummary], with_repository: bool) -> String {
         let place = if with_repository { format!(" in {}", run.repository) } else { String::new() };
         let verdict = format!("  {:15}", run.verdict);
         let simulated = if run.simulated { " (simulated)" } else { "" };
-        page.line(&[(CYAN, &run.run), (verdict_style(run.verdict), &verdict), (DIM, &counts), (PLAIN, &run.description), (DIM, &place), (YELLOW, simulated)]);
+        page.line(&[
+            (CYAN, &run.run),
+            (verdict_style(run.verdict), &verdict),
+            (DIM, &counts),
+            (PLAIN, &run.description),
+            (DIM, &place),
+            (YELLOW, simulated),
+        ]);
     }
     page.finish()
 }
@@ -68,7 +75,10 @@ pub(crate) fn open_findings(findings: &[Open], width: usize) -> String {
         page.heading(&format!("{}{}", group[0].change, if group[0].simulated { " (simulated)" } else { "" }));
         for open in group {
             headline(&mut page, &open.finding);
-            page.line(&[(DIM, &format!("    {} · {} in run {}", open.finding.id, open.disposition.as_str().to_lowercase(), open.run))]);
+            page.line(&[(
+                DIM,
+                &format!("    {} · {} in run {}", open.finding.id, open.disposition.as_str().to_lowercase(), open.run),
+            )]);
         }
     }
     page.finish()

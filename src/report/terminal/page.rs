@@ -60,7 +60,9 @@ impl Page {
         let indent: usize = lead.iter().map(|(_, text)| width(text)).sum();
         let padding = " ".repeat(indent.saturating_sub(width(margin.1)));
         let options = textwrap::Options::new(self.width.saturating_sub(indent).max(30)).break_words(false);
-        let options = options.word_separator(textwrap::WordSeparator::AsciiSpace).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = options
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
         let rest = [margin, (PLAIN, padding.as_str())];
         for (index, line) in textwrap::wrap(&visible(body.1), options).iter().enumerate() {
             self.line(&[if index == 0 { lead } else { &rest }, &[(body.0, line)]].concat());
@@ -95,6 +97,8 @@ impl Page {
 /// CI runners read commands from their logs: `::` at the start of a line, and `##` anywhere.
 pub(crate) fn harmless(text: &str, is_start: bool) -> String {
     let text = visible(text).replace("##[", "## [").replace("##vso[", "## vso[");
-    let defuse = |line: &str| if is_start && line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.to_owned() };
+    let defuse = |line: &str| {
+        if is_start && line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.to_owned() }
+    };
     text.split_inclusive('\n').map(defuse).collect()
 }

@@ -11,7 +11,12 @@ pub(crate) fn review(report: &Report, width: usize) -> String {
     let mut page = Page::new(width);
     let style = verdict_style(report.verdict);
     let simulated = if report.simulated { "  (simulated)" } else { "" };
-    page.line(&[(style, report.verdict.as_str()), (YELLOW, simulated), (PLAIN, "  "), (BOLD, &report.change.description)]);
+    page.line(&[
+        (style, report.verdict.as_str()),
+        (YELLOW, simulated),
+        (PLAIN, "  "),
+        (BOLD, &report.change.description),
+    ]);
     report.reasons.iter().for_each(|reason| page.item((style, "•"), &reason.message));
     page.paragraph(&[(PLAIN, "  ")], (PLAIN, ""), (DIM, &phrases::change(report)));
 
@@ -30,7 +35,9 @@ pub(crate) fn review(report: &Report, width: usize) -> String {
     checks(&mut page, report);
 
     page.gap();
-    report.warnings.iter().for_each(|warning| page.paragraph(&[(YELLOW, "note: ")], (PLAIN, ""), (PLAIN, &text::one_line(&warning.message))));
+    report.warnings.iter().for_each(|warning| {
+        page.paragraph(&[(YELLOW, "note: ")], (PLAIN, ""), (PLAIN, &text::one_line(&warning.message)))
+    });
     page.gap();
     page.paragraph(&[], (PLAIN, ""), (DIM, &phrases::totals(report)));
     let hint = report.all_findings().next().map(|(_, it)| format!(" · `tribunal explain {}` traces a finding", it.id));
@@ -46,11 +53,19 @@ pub(super) fn finding(page: &mut Page, finding: &Finding) {
     let digits = last_line.to_string().len().max(2);
     let gutter = |bar: &str| format!(" {:digits$} {bar} ", "");
     let bar = gutter("│");
-    page.line(&[(DIM, &gutter("╭─")), (CYAN, &phrases::place(finding)), (DIM, &format!(" · {} · {}", finding.category, finding.id))]);
+    page.line(&[
+        (DIM, &gutter("╭─")),
+        (CYAN, &phrases::place(finding)),
+        (DIM, &format!(" · {} · {}", finding.category, finding.id)),
+    ]);
     if let Some(excerpt) = &finding.excerpt {
         for (number, line) in (excerpt.first_line..).zip(&excerpt.lines) {
             match (finding.line..=finding.end_line).contains(&number) {
-                true => page.line(&[(BOLD, &format!(" {number:>digits$} ")), (style.effects(anstyle::Effects::BOLD), "▶ "), (PLAIN, line)]),
+                true => page.line(&[
+                    (BOLD, &format!(" {number:>digits$} ")),
+                    (style.effects(anstyle::Effects::BOLD), "▶ "),
+                    (PLAIN, line),
+                ]),
                 false => page.line(&[(DIM, &format!(" {number:>digits$} │ ")), (DIM, line)]),
             }
         }
@@ -79,7 +94,11 @@ fn briefly(page: &mut Page, title: &str, findings: &[Finding], limit: usize) {
     for finding in findings.iter().take(limit) {
         headline(page, finding);
         let reason = finding.reason.as_ref().map(|reason| format!(" · {reason}")).unwrap_or_default();
-        page.paragraph(&[(PLAIN, "    ")], (PLAIN, ""), (DIM, &format!("{} · from {}{reason}", finding.id, finding.sources.join(", "))));
+        page.paragraph(
+            &[(PLAIN, "    ")],
+            (PLAIN, ""),
+            (DIM, &format!("{} · from {}{reason}", finding.id, finding.sources.join(", "))),
+        );
     }
     more(page, findings.len(), limit);
 }
@@ -94,7 +113,10 @@ fn files(page: &mut Page, report: &Report) {
     let unusual: Vec<_> = phrases::unusual_files(report).collect();
     if !unusual.is_empty() {
         page.heading("Files of note");
-        unusual.iter().take(MAX_LISTED).for_each(|(path, note)| page.line(&[(PLAIN, "  "), (CYAN, path), (PLAIN, "  "), (DIM, note)]));
+        unusual
+            .iter()
+            .take(MAX_LISTED)
+            .for_each(|(path, note)| page.line(&[(PLAIN, "  "), (CYAN, path), (PLAIN, "  "), (DIM, note)]));
         more(page, unusual.len(), MAX_LISTED);
     }
 }
@@ -109,7 +131,13 @@ fn engines(page: &mut Page, report: &Report) {
             EngineStatus::Failed => ((RED, "✗"), "failed · "),
             EngineStatus::Skipped => ((DIM, "-"), "did not review · "),
         };
-        page.line(&[(PLAIN, "  "), mark, (PLAIN, &format!(" {:width$}  ", engine.name)), (mark.0, status), (DIM, &phrases::engine(engine))]);
+        page.line(&[
+            (PLAIN, "  "),
+            mark,
+            (PLAIN, &format!(" {:width$}  ", engine.name)),
+            (mark.0, status),
+            (DIM, &phrases::engine(engine)),
+        ]);
     }
 }
 
@@ -119,14 +147,17 @@ fn checks(page: &mut Page, report: &Report) {
     for (result, mark) in [(CheckResult::Fail, (RED, "✗")), (CheckResult::Warn, (YELLOW, "!"))] {
         with(result).for_each(|check| page.item(mark, &format!("{}: {}", check.name, check.summary)));
     }
-    for (result, mark, label) in [(CheckResult::Pass, (GREEN, "✓"), ""), (CheckResult::NotChecked, (DIM, "-"), "not checked: ")] {
+    for (result, mark, label) in
+        [(CheckResult::Pass, (GREEN, "✓"), ""), (CheckResult::NotChecked, (DIM, "-"), "not checked: ")]
+    {
         let names: Vec<&str> = with(result).map(|check| check.name.as_str()).collect();
         if !names.is_empty() {
             page.item(mark, &format!("{label}{}", names.join(", ")));
         }
     }
     for quality in report.test_quality.iter().take(MAX_LISTED) {
-        let costs: Vec<String> = quality.deductions.iter().map(|it| format!("line {}: {} (-{})", it.line, it.reason, it.points)).collect();
+        let costs: Vec<String> =
+            quality.deductions.iter().map(|it| format!("line {}: {} (-{})", it.line, it.reason, it.points)).collect();
         let costs = if costs.is_empty() { String::new() } else { format!(" · {}", text::sample(&costs)) };
         page.item((DIM, "·"), &format!("{}: test quality {} of 100{costs}", quality.path, quality.score));
     }

@@ -34,12 +34,15 @@ fn root(parent: &mut [usize], mut item: usize) -> usize {
 
 fn agglomerate(items: &[usize], likeness: impl Fn(usize, usize) -> f64, cut: f64) -> Vec<Vec<usize>> {
     let mut groups: Vec<Vec<usize>> = items.iter().map(|item| vec![*item]).collect();
-    let mut sums: Vec<Vec<f64>> = items.iter().map(|a| items.iter().map(|b| likeness(*a.min(b), *a.max(b))).collect()).collect();
+    let mut sums: Vec<Vec<f64>> =
+        items.iter().map(|a| items.iter().map(|b| likeness(*a.min(b), *a.max(b))).collect()).collect();
     let mut alive: Vec<usize> = (0..items.len()).collect();
     loop {
         let pairs = alive.iter().enumerate().flat_map(|(at, a)| alive[at + 1..].iter().map(move |b| (*a, *b)));
         let means = pairs.map(|(a, b)| (sums[a][b] / (groups[a].len() * groups[b].len()) as f64, a, b));
-        let Some((_, a, b)) = means.filter(|(mean, ..)| *mean >= cut).reduce(|best, next| if next.0 > best.0 { next } else { best }) else {
+        let Some((_, a, b)) =
+            means.filter(|(mean, ..)| *mean >= cut).reduce(|best, next| if next.0 > best.0 { next } else { best })
+        else {
             return groups.into_iter().filter(|group| !group.is_empty()).collect();
         };
         let absorbed = std::mem::take(&mut groups[b]);

@@ -91,17 +91,25 @@ pub(super) fn group(mut witnesses: Vec<Witness>) -> Vec<Cluster> {
     let all = &witnesses;
     let neighbours = (0..all.len()).flat_map(|a| {
         // A claim about the whole file sorts first, and may meet any other in it.
-        let in_reach = move |b: &usize| all[*b].claim.path == all[a].claim.path && (all[a].claim.line == 0 || is_near(&all[a].claim, &all[*b].claim));
+        let in_reach = move |b: &usize| {
+            all[*b].claim.path == all[a].claim.path
+                && (all[a].claim.line == 0 || is_near(&all[a].claim, &all[*b].claim))
+        };
         (a + 1..all.len()).take_while(in_reach).map(move |b| (a, b))
     });
     let likeness = |a: usize, b: usize| likeness(&all[a], &all[b], || wordings[a].likeness(&wordings[b]));
     let groups = linkage::groups(all.len(), neighbours, likeness, SAME_DEFECT);
-    let cluster = |members: Vec<usize>| Cluster { witnesses: members.into_iter().map(|index| all[index].clone()).collect(), testimony: Vec::new() };
+    let cluster = |members: Vec<usize>| Cluster {
+        witnesses: members.into_iter().map(|index| all[index].clone()).collect(),
+        testimony: Vec::new(),
+    };
     groups.into_iter().map(cluster).collect()
 }
 
 fn is_near(a: &Claim, b: &Claim) -> bool {
-    let reach = |claim: &Claim| claim.end_line.clamp(claim.line, claim.line.saturating_add(MAX_REACH)).saturating_add(MAX_LINES_APART);
+    let reach = |claim: &Claim| {
+        claim.end_line.clamp(claim.line, claim.line.saturating_add(MAX_REACH)).saturating_add(MAX_LINES_APART)
+    };
     b.line <= reach(a) && a.line <= reach(b)
 }
 

@@ -23,8 +23,13 @@ fn electorate(families: &[&str]) -> Electorate {
 
 #[test]
 fn three_wordings_of_one_bug_are_one_finding() {
-    let mean = ["Division by zero for an empty list", "ZeroDivisionError when values is empty", "Unguarded denominator"];
-    let query = ["SQL injection through the user name", "Query is built by string interpolation", "Unsanitized input reaches the SQL query"];
+    let mean =
+        ["Division by zero for an empty list", "ZeroDivisionError when values is empty", "Unguarded denominator"];
+    let query = [
+        "SQL injection through the user name",
+        "Query is built by string interpolation",
+        "Unsanitized input reaches the SQL query",
+    ];
     for [a, b, c] in [mean, query] {
         assert_eq!(sizes(vec![witness("a", 10, a), witness("b", 10, b), witness("c", 10, c)]), [3], "{a}");
     }
@@ -33,7 +38,8 @@ fn three_wordings_of_one_bug_are_one_finding() {
 
 #[test]
 fn two_bugs_side_by_side_are_two_findings() {
-    let (division, rounding) = ("Division by zero for an empty list", "Float rounding loses cents in the sum of values");
+    let (division, rounding) =
+        ("Division by zero for an empty list", "Float rounding loses cents in the sum of values");
     assert_eq!(sizes(vec![witness("a", 10, division), witness("b", 11, rounding)]), [1, 1]);
     assert_eq!(sizes(vec![witness("a", 10, division), witness("b", 10, rounding)]), [1, 1]);
     assert_eq!(sizes(vec![witness("a", 10, division), witness("b", 14, division)]), [1, 1]);
@@ -47,7 +53,9 @@ fn one_mistake_made_on_two_lines_is_two_findings() {
 
 #[test]
 fn votes_count_the_families_that_reviewed_the_file() {
-    let tier = |engines: &[&str], voters: &[&str]| group(engines.iter().map(|it| witness(it, 1, "Leak")).collect())[0].tier(&electorate(voters));
+    let tier = |engines: &[&str], voters: &[&str]| {
+        group(engines.iter().map(|it| witness(it, 1, "Leak")).collect())[0].tier(&electorate(voters))
+    };
     assert_eq!(tier(&["a1", "a2"], &["a", "b"]), Tier::Candidate);
     assert_eq!(tier(&["a", "b"], &["a", "b", "c"]), Tier::Likely);
     assert_eq!(tier(&["a", "b"], &["a", "b"]), Tier::Confirmed);
@@ -57,7 +65,8 @@ fn votes_count_the_families_that_reviewed_the_file() {
 
 fn any_witness() -> impl Strategy<Value = Witness> {
     let words = prop::sample::subsequence(vec!["zero", "division", "empty", "null", "leak", "lock", "query"], 1..4);
-    (prop::sample::select(vec!["a", "b", "c"]), 0u32..12, words).prop_map(|(engine, line, words)| witness(engine, line, &words.join(" ")))
+    (prop::sample::select(vec!["a", "b", "c"]), 0u32..12, words)
+        .prop_map(|(engine, line, words)| witness(engine, line, &words.join(" ")))
 }
 
 proptest! {

@@ -15,7 +15,18 @@ const FILLER: &str = "a an the and or but if then else when while of to in on at
 const SYNONYMS: &[&[&str]] = &[
     &["divid", "division", "divisor", "denominator"],
     &["null", "none", "nil", "undefin", "nullabl", "npe"],
-    &["injection", "inject", "interpolat", "concatenat", "parameteriz", "parameteris", "unescap", "unsanitiz", "unsanitis", "sqli"],
+    &[
+        "injection",
+        "inject",
+        "interpolat",
+        "concatenat",
+        "parameteriz",
+        "parameteris",
+        "unescap",
+        "unsanitiz",
+        "unsanitis",
+        "sqli",
+    ],
     &["secret", "credential", "hardcod", "password"],
     &["stub", "todo", "unimplement", "placeholder", "fixm", "implement"],
     &["bound", "index", "overrun", "boundary"],
@@ -82,12 +93,15 @@ impl Wording {
 }
 
 fn terms(text: &str) -> impl Iterator<Item = String> {
-    static IS_FILLER: std::sync::LazyLock<HashSet<&str>> = std::sync::LazyLock::new(|| FILLER.split_whitespace().collect());
-    text::words(&text.replace("ard-cod", "ardcod")).into_iter().filter(|word| !IS_FILLER.contains(word.as_str())).map(|word| {
-        let stem = stem(&word);
-        let names_it = |group: &&&[&str]| group.contains(&stem) || group.contains(&word.as_str());
-        SYNONYMS.iter().find(names_it).map_or(stem, |group| group[0]).to_owned()
-    })
+    static IS_FILLER: std::sync::LazyLock<HashSet<&str>> =
+        std::sync::LazyLock::new(|| FILLER.split_whitespace().collect());
+    text::words(&text.replace("ard-cod", "ardcod")).into_iter().filter(|word| !IS_FILLER.contains(word.as_str())).map(
+        |word| {
+            let stem = stem(&word);
+            let names_it = |group: &&&[&str]| group.contains(&stem) || group.contains(&word.as_str());
+            SYNONYMS.iter().find(names_it).map_or(stem, |group| group[0]).to_owned()
+        },
+    )
 }
 
 fn stem(word: &str) -> &str {

@@ -29,8 +29,12 @@ pub(in crate::review) fn repair_path(code: &Code, written: &str) -> Option<Strin
     };
     let files = &code.change.files;
     let tails: Vec<String> = (0..=may_drop).map(|dropped| parts[dropped..].join("/")).collect();
-    let changed = |tail: &String| code.change.file(tail).or_else(|| files.iter().find(|file| file.old_path.as_ref() == Some(tail)));
-    let exact = tails.iter().find_map(|tail| changed(tail).map(|file| file.path.clone()).or_else(|| code.has(tail).then(|| tail.clone())));
+    let changed = |tail: &String| {
+        code.change.file(tail).or_else(|| files.iter().find(|file| file.old_path.as_ref() == Some(tail)))
+    };
+    let exact = tails
+        .iter()
+        .find_map(|tail| changed(tail).map(|file| file.path.clone()).or_else(|| code.has(tail).then(|| tail.clone())));
     exact.or_else(|| {
         let ending = format!("/{}", parts.join("/")).to_lowercase();
         let mut candidates = files.iter().filter(|file| format!("/{}", file.path).to_lowercase().ends_with(&ending));
@@ -51,12 +55,14 @@ pub(in crate::review) fn place(code: &Code, mut claim: Claim) -> (Claim, Anchor)
     claim.end_line = claim.end_line.max(claim.line);
     let file = code.change.file(&claim.path);
     let on_removed_line = file.is_some_and(|file| file.lines(LineKind::Removed).any(|line| line.old == claim.line));
-    let sides = if claim.side == Side::Old && on_removed_line { [Side::Old, Side::New] } else { [Side::New, Side::Old] };
+    let sides =
+        if claim.side == Side::Old && on_removed_line { [Side::Old, Side::New] } else { [Side::New, Side::Old] };
 
     for quote in readings(&claim.quote) {
         for side in sides {
             let document = code.document(&claim.path, side);
-            let distance = |(first, last): &(u32, u32)| first.saturating_sub(claim.line).max(claim.line.saturating_sub(*last));
+            let distance =
+                |(first, last): &(u32, u32)| first.saturating_sub(claim.line).max(claim.line.saturating_sub(*last));
             let nearest = document.occurrences(&quote).into_iter().min_by_key(distance);
             // A brace or a keyword is found everywhere, so it confirms a line but moves nothing.
             let Some(found) = nearest.filter(|found| is_telling(&quote) || distance(found) == 0) else { continue };
@@ -72,13 +78,20 @@ pub(in crate::review) fn place(code: &Code, mut claim: Claim) -> (Claim, Anchor)
     }
 
     let has_line = |side: &Side| code.document(&claim.path, *side).source.line(claim.line).is_some();
-    let has_no_text = file.is_some_and(|file| file.role != FileRole::Policy && file.new.line(1).is_none() && file.hunks.is_empty());
+    let has_no_text =
+        file.is_some_and(|file| file.role != FileRole::Policy && file.new.line(1).is_none() && file.hunks.is_empty());
     match sides.into_iter().filter(|side| *side == Side::New || on_removed_line).find(has_line) {
         Some(side) => {
-            let quote = code.document(&claim.path, side).source.line(claim.line).map(|line| text::shorten(line, MAX_QUOTE_CHARS).into_owned());
+            let quote = code
+                .document(&claim.path, side)
+                .source
+                .line(claim.line)
+                .map(|line| text::shorten(line, MAX_QUOTE_CHARS).into_owned());
             (Claim { side, end_line: claim.line, quote: quote.unwrap_or_default(), ..claim }, Anchor::Unquoted)
         }
-        None if claim.line == 0 || (claim.line == 1 && has_no_text) => (Claim { line: 0, end_line: 0, quote: String::new(), ..claim }, Anchor::Unquoted),
+        None if claim.line == 0 || (claim.line == 1 && has_no_text) => {
+            (Claim { line: 0, end_line: 0, quote: String::new(), ..claim }, Anchor::Unquoted)
+        }
         None => {
             let reason = format!("{} has no line {}, and nothing that reads like its quote", claim.path, claim.line);
             (claim, Anchor::Nowhere(reason))
@@ -91,15 +104,22 @@ const MAX_QUOTE_CHARS: usize = 2000;
 
 /// Whether every line of an examiner's quote is in one file: the claim's, a changed one or any other.
 pub(super) fn is_real_code(code: &Code, path: &str, quote: &str) -> bool {
-    let lines: Vec<String> = bare_lines(quote).into_iter().filter(|line| line.contains(char::is_alphanumeric)).collect();
-    let Some(longest) = lines.iter().max_by_key(|line| line.trim().len()).filter(|_| is_telling(&lines.concat())) else {
+    let lines: Vec<String> =
+        bare_lines(quote).into_iter().filter(|line| line.contains(char::is_alphanumeric)).collect();
+    let Some(longest) = lines.iter().max_by_key(|line| line.trim().len()).filter(|_| is_telling(&lines.concat()))
+    else {
         return false;
     };
     let holds_it = |path: &str| {
         let documents = [Side::New, Side::Old].map(|side| code.document(path, side));
         lines.iter().all(|line| documents.iter().any(|document| !document.occurrences(line).is_empty()))
     };
-    let elsewhere = || code.head.iter().flat_map(|head| head.search(&[longest.trim()], false, 20).unwrap_or_default()).any(|hit| holds_it(&hit.path));
+    let elsewhere = || {
+        code.head
+            .iter()
+            .flat_map(|head| head.search(&[longest.trim()], false, 20).unwrap_or_default())
+            .any(|hit| holds_it(&hit.path))
+    };
     holds_it(path) || code.change.files.iter().any(|file| holds_it(&file.path)) || elsewhere()
 }
 
@@ -121,10 +141,19 @@ fn bare_lines(quote: &str) -> Vec<String> {
         let line = line.trim();
         let line = line.strip_prefix('`').and_then(|line| line.strip_suffix('`')).unwrap_or(line);
         let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
-        let line = if after_number.starts_with([' ', ':', '|']) { after_number.trim_start_matches([' ', ':', '|']) } else { line };
+        let line = if after_number.starts_with([' ', ':', '|']) {
+            after_number.trim_start_matches([' ', ':', '|'])
+        } else {
+            line
+        };
         line.strip_prefix(['+', '-']).unwrap_or(line).trim_end_matches("...").trim_end_matches('…').to_owned()
     };
-    quote.lines().filter(|line| !line.trim().starts_with("```")).map(bare).filter(|line| !line.trim().is_empty()).collect()
+    quote
+        .lines()
+        .filter(|line| !line.trim().starts_with("```"))
+        .map(bare)
+        .filter(|line| !line.trim().is_empty())
+        .collect()
 }
 
 #[cfg(test)]
@@ -145,7 +174,9 @@ mod tests {
 
     #[test]
     fn paths_are_read_as_meant() {
-        for path in ["./b/src/x.py", "a/src/x.py", "/tmp/snapshot-1/src/x.py", "src\\x.py", "x.py", "src/x.py:12", "`src/x.py`"] {
+        for path in
+            ["./b/src/x.py", "a/src/x.py", "/tmp/snapshot-1/src/x.py", "src\\x.py", "x.py", "src/x.py:12", "`src/x.py`"]
+        {
             assert_eq!(repair_path(&code(), path).as_deref(), Some("src/x.py"), "{path}");
         }
         for path in ["lib/x.py", "", "/", "b", "../../etc/passwd"] {
@@ -156,7 +187,10 @@ mod tests {
     #[test]
     fn a_claim_moves_to_its_quote() {
         assert_eq!(placed("src/x.py", 90, "return sum(values)/len(values)"), (2, Side::New, Anchor::Quoted));
-        assert_eq!(placed("src/x.py", 1, "    2 +     return sum(values) / len(values)"), (2, Side::New, Anchor::Quoted));
+        assert_eq!(
+            placed("src/x.py", 1, "    2 +     return sum(values) / len(values)"),
+            (2, Side::New, Anchor::Quoted)
+        );
         assert_eq!(placed("src/x.py", 1, "```python\n-    if not values:\n```"), (2, Side::Old, Anchor::Quoted));
     }
 

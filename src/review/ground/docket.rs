@@ -43,15 +43,25 @@ fn docket(briefing: &Briefing, examiner: &EngineSpec, claims: &[&Claim]) -> Dock
     let is_outside = claims.iter().any(|claim| !claim.path.is_empty() && code.change.file(&claim.path).is_none());
     let mut listing = Listing::default();
     for file in &readable {
-        let Some(about_it) = by_path.get(file.path.as_str()).map(Vec::as_slice).or(is_outside.then_some(&[])) else { continue };
-        if about_it.iter().any(|claim| claim.path == file.path) || listing.diff.len() < Briefing::prompt_limit(examiner) / 4 {
+        let Some(about_it) = by_path.get(file.path.as_str()).map(Vec::as_slice).or(is_outside.then_some(&[])) else {
+            continue;
+        };
+        if about_it.iter().any(|claim| claim.path == file.path)
+            || listing.diff.len() < Briefing::prompt_limit(examiner) / 4
+        {
             listing.add_file(file, &near(file.real_hunks(), about_it));
         }
     }
 
-    let reference = |(index, claim): (usize, &&Claim)| ClaimRef { id: format!("c{}", index + 1), path: claim.path.clone(), line: claim.line, title: claim.title.clone() };
+    let reference = |(index, claim): (usize, &&Claim)| ClaimRef {
+        id: format!("c{}", index + 1),
+        path: claim.path.clone(),
+        line: claim.line,
+        title: claim.title.clone(),
+    };
     let references: Vec<ClaimRef> = claims.iter().enumerate().map(reference).collect();
-    let stated: Vec<String> = references.iter().zip(claims).map(|(reference, claim)| state(&reference.id, claim)).collect();
+    let stated: Vec<String> =
+        references.iter().zip(claims).map(|(reference, claim)| state(&reference.id, claim)).collect();
     let render = |diff: &str, context: &str| {
         let values = json!({
             "intent": scope.intent.as_ref().map(|intent| &intent.text),
@@ -78,9 +88,13 @@ fn near<'a>(hunks: impl Iterator<Item = &'a Hunk>, claims: &[&Claim]) -> Vec<Hun
     let mut is_wanted = |line: &DiffLine| {
         let number = |claim: &Claim| if claim.side == Side::Old { line.old } else { line.new };
         seen += 1;
-        (wants_all && seen <= DIFF_LINES_OF_A_FILE) || claims.iter().any(|claim| number(claim).abs_diff(claim.line) <= DIFF_LINES_AROUND)
+        (wants_all && seen <= DIFF_LINES_OF_A_FILE)
+            || claims.iter().any(|claim| number(claim).abs_diff(claim.line) <= DIFF_LINES_AROUND)
     };
-    let clipped = hunks.map(|hunk| Hunk { lines: hunk.lines.iter().filter(|line| is_wanted(line)).cloned().collect(), layout_only: false });
+    let clipped = hunks.map(|hunk| Hunk {
+        lines: hunk.lines.iter().filter(|line| is_wanted(line)).cloned().collect(),
+        layout_only: false,
+    });
     clipped.filter(|hunk| hunk.lines.iter().any(|line| line.kind != LineKind::Context)).collect()
 }
 
@@ -91,7 +105,9 @@ fn state(id: &str, claim: &Claim) -> String {
         (path, line, Side::New) => format!("{path}:{line}"),
         (path, line, Side::Old) => format!("{path}:{line}, in removed code"),
     };
-    let fields = [("claim", &claim.title), ("why", &claim.rationale), ("code", &claim.quote), ("proposed fix", &claim.fix)];
-    let fields: String = fields.iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("\n{name}: {text}")).collect();
+    let fields =
+        [("claim", &claim.title), ("why", &claim.rationale), ("code", &claim.quote), ("proposed fix", &claim.fix)];
+    let fields: String =
+        fields.iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("\n{name}: {text}")).collect();
     format!("id: {id}\nat: {place}{fields}")
 }

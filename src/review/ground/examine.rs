@@ -35,13 +35,19 @@ impl Case {
             [first] => self.is_serious && first.decision == Decision::Refuted,
             _ => false,
         };
-        let unheard = examiners.iter().filter(|engine| is_due && self.testimony.iter().all(|heard| heard.family != engine.family));
+        let unheard = examiners
+            .iter()
+            .filter(|engine| is_due && self.testimony.iter().all(|heard| heard.family != engine.family));
         unheard.min_by_key(|engine| self.families.contains(&engine.family)).copied()
     }
 }
 
 /// Hears every case, and hears a serious one again if it was refuted.
-pub(in crate::review) async fn hear(session: &Session<'_>, examiners: &[&EngineSpec], cases: &mut [Case]) -> Result<()> {
+pub(in crate::review) async fn hear(
+    session: &Session<'_>,
+    examiners: &[&EngineSpec],
+    cases: &mut [Case],
+) -> Result<()> {
     loop {
         let mut by_examiner: BTreeMap<&str, (&EngineSpec, Vec<usize>)> = BTreeMap::new();
         for (index, case) in cases.iter().enumerate() {
@@ -60,14 +66,21 @@ pub(in crate::review) async fn hear(session: &Session<'_>, examiners: &[&EngineS
 }
 
 /// One examiner's testimony on each of its cases.
-async fn sit(session: &Session<'_>, engine: &EngineSpec, cases: &[Case], indexes: &[usize]) -> Result<Vec<(usize, Testimony)>> {
+async fn sit(
+    session: &Session<'_>,
+    engine: &EngineSpec,
+    cases: &[Case],
+    indexes: &[usize],
+) -> Result<Vec<(usize, Testimony)>> {
     let Session { briefing, memos, caller, workspace } = session;
     let engine_key = briefing.engine_key(engine);
     let memo_key = |case: &Case| text::digest([briefing.file_key(&engine_key, &case.claim.path), case.key()]);
     let (mut heard, mut fresh) = (Vec::new(), Vec::new());
     for &index in indexes {
         match memos.get::<Testimony>(&memo_key(&cases[index]))? {
-            Some(earlier) => heard.push((index, Testimony { is_kin: cases[index].families.contains(&engine.family), ..earlier })),
+            Some(earlier) => {
+                heard.push((index, Testimony { is_kin: cases[index].families.contains(&engine.family), ..earlier }))
+            }
             None => fresh.push(index),
         }
     }
@@ -75,11 +88,15 @@ async fn sit(session: &Session<'_>, engine: &EngineSpec, cases: &[Case], indexes
         return Ok(heard);
     }
 
-    let dockets = docket::dockets(briefing, engine, &fresh.iter().map(|index| &cases[*index].claim).collect::<Vec<_>>());
-    let calls = dockets.iter().map(|docket| caller.verify(engine, docket.prompt.clone(), docket.claims.clone(), workspace.clone()));
+    let dockets =
+        docket::dockets(briefing, engine, &fresh.iter().map(|index| &cases[*index].claim).collect::<Vec<_>>());
+    let calls = dockets
+        .iter()
+        .map(|docket| caller.verify(engine, docket.prompt.clone(), docket.claims.clone(), workspace.clone()));
     let mut remaining = fresh.into_iter();
     for (Docket { claims, .. }, answer) in dockets.iter().zip(join_all(calls).await) {
-        let by_id: BTreeMap<&str, usize> = claims.iter().map(|claim| claim.id.as_str()).zip(remaining.by_ref().take(claims.len())).collect();
+        let by_id: BTreeMap<&str, usize> =
+            claims.iter().map(|claim| claim.id.as_str()).zip(remaining.by_ref().take(claims.len())).collect();
         for (id, &index) in &by_id {
             let case = &cases[index];
             let unsure = |reason: &str| Testimony {
@@ -96,9 +113,16 @@ async fn sit(session: &Session<'_>, engine: &EngineSpec, cases: &[Case], indexes
                 Err(failure) => unsure(&failure.message),
                 Ok(None) => unsure("it gave no ruling"),
                 Ok(Some(ruling)) => {
-                    let same_as = ruling.same_as.as_deref().and_then(|other| by_id.get(other)).map(|other| cases[*other].key());
+                    let same_as =
+                        ruling.same_as.as_deref().and_then(|other| by_id.get(other)).map(|other| cases[*other].key());
                     let (decision, reason) = weigh(session, &case.claim, ruling);
-                    Testimony { decision, style_only: ruling.style_only, fix_misses: ruling.fix_misses, same_as, ..unsure(&reason) }
+                    Testimony {
+                        decision,
+                        style_only: ruling.style_only,
+                        fix_misses: ruling.fix_misses,
+                        same_as,
+                        ..unsure(&reason)
+                    }
                 }
             };
             if answer.is_ok() {
@@ -112,7 +136,9 @@ async fn sit(session: &Session<'_>, engine: &EngineSpec, cases: &[Case], indexes
 
 fn weigh(session: &Session, claim: &Claim, ruling: &Ruling) -> (Decision, String) {
     let reason = text::one_line(&mask(&ruling.reason));
-    if ruling.decision == Decision::Refuted && !anchor::is_real_code(&session.briefing.scope.code, &claim.path, &mask(&ruling.quote)) {
+    if ruling.decision == Decision::Refuted
+        && !anchor::is_real_code(&session.briefing.scope.code, &claim.path, &mask(&ruling.quote))
+    {
         return (Decision::Unsure, format!("it dismissed the claim without quoting code that exists (\"{reason}\")"));
     }
     (ruling.decision, reason)

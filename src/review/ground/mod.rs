@@ -32,7 +32,8 @@ impl Testimony {
             Decision::Unsure => "did not settle it",
         };
         let context = if self.is_kin { ", in a fresh context," } else { "" };
-        let reason = if self.reason.is_empty() { String::new() } else { format!(": {}", text::shorten(&self.reason, 400)) };
+        let reason =
+            if self.reason.is_empty() { String::new() } else { format!(": {}", text::shorten(&self.reason, 400)) };
         format!("{}{context} {verb}{reason}", self.examiner)
     }
 }
@@ -70,7 +71,9 @@ pub(super) fn standing(cluster: &Cluster, electorate: &Electorate, severity: Sev
         Anchor::Quoted => is_alone.then_some("only one family raised it"),
     };
     match (refutations.len(), doubt) {
-        (1, _) if severity.is_serious() => Standing::Held(format!("one refutation does not reject a {severity} finding; {}", refutations[0])),
+        (1, _) if severity.is_serious() => {
+            Standing::Held(format!("one refutation does not reject a {severity} finding; {}", refutations[0]))
+        }
         (1.., _) => Standing::Rejected(refutations.join("; ")),
         (0, Some(doubt)) if cluster.ruled(Decision::Upheld).next().is_none() => {
             let heard = cluster.testimony.last().map_or("no examiner was available".to_owned(), Testimony::describe);

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::cluster::Electorate;
 use crate::config::Gate;
 use crate::model::{
-    Agreement, AgreementState, Change, CheckOutcome, CheckResult, Confidence, Content, FileChange, FileRole, FileStatus,
-    Finding, Reason, Severity, Verdict, text,
+    Agreement, AgreementState, Change, CheckOutcome, CheckResult, Confidence, Content, FileChange, FileRole,
+    FileStatus, Finding, Reason, Severity, Verdict, text,
 };
 
 #[cfg(test)]
@@ -47,11 +47,15 @@ pub(super) fn decide(facts: &Facts) -> Outcome {
     let panel_fails = panel_passes == Some(false);
     let rows = [
         (Verdict::Refused, refusals(facts)),
-        (Verdict::Block, findings("critical_finding", facts.reported, |severity| severity == Severity::Critical, "reported")),
+        (
+            Verdict::Block,
+            findings("critical_finding", facts.reported, |severity| severity == Severity::Critical, "reported"),
+        ),
         (Verdict::RequestChanges, requests(facts, panel_fails)),
         (Verdict::NeedsHuman, doubts(facts, agreement.state, panel_fails)),
     ];
-    let verdict = rows.iter().find(|(_, reasons)| !reasons.is_empty()).map_or(Verdict::Approve, |(verdict, _)| *verdict);
+    let verdict =
+        rows.iter().find(|(_, reasons)| !reasons.is_empty()).map_or(Verdict::Approve, |(verdict, _)| *verdict);
     // A refusal explains everything that is missing, so nothing is added to it.
     let shown = if verdict == Verdict::Refused { 1 } else { rows.len() };
     Outcome { verdict, reasons: rows.into_iter().take(shown).flat_map(|(_, reasons)| reasons).collect(), agreement }
@@ -62,7 +66,8 @@ fn agreement(scores: &[(&str, f64)], threshold: f64) -> (Agreement, Option<bool>
     let mut by_family: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
     scores.iter().for_each(|(family, score)| by_family.entry(family).or_default().push(*score));
     let families = by_family.len();
-    let passes = by_family.values().filter(|scores| scores.iter().sum::<f64>() / scores.len() as f64 >= threshold).count();
+    let passes =
+        by_family.values().filter(|scores| scores.iter().sum::<f64>() / scores.len() as f64 >= threshold).count();
     let larger_side = passes.max(families - passes);
     let (state, confidence) = match families {
         0 => (AgreementState::None, Confidence::Low),
@@ -88,7 +93,8 @@ fn refusals(facts: &Facts) -> Vec<Reason> {
 fn findings(code: &str, findings: &[Finding], counts: impl Fn(Severity) -> bool, what: &str) -> Vec<Reason> {
     let describe = |severity: &Severity| {
         let number = findings.iter().filter(|finding| finding.severity == *severity && counts(*severity)).count();
-        (number > 0).then(|| Reason::new(code, format!("{} {what}", text::count(number, &format!("{severity} finding")))))
+        (number > 0)
+            .then(|| Reason::new(code, format!("{} {what}", text::count(number, &format!("{severity} finding")))))
     };
     Severity::ALL.iter().rev().filter_map(describe).collect()
 }
@@ -96,9 +102,17 @@ fn findings(code: &str, findings: &[Finding], counts: impl Fn(Severity) -> bool,
 fn requests(facts: &Facts, panel_fails: bool) -> Vec<Reason> {
     let fails_gate = |severity| severity >= facts.gate.fail_on && severity < Severity::Critical;
     let mut reasons = findings("finding", facts.reported, fails_gate, "reported");
-    let failed = facts.checks.iter().filter(|check| check.result == CheckResult::Fail && DECISIVE_CHECKS.contains(&check.name));
-    reasons.extend(failed.map(|check| Reason::new("check_failed", format!("the {} check failed: {}", check.name, check.summary))));
-    reasons.extend(facts.intent_failures.iter().map(|why| Reason::new("intent_failed", format!("the change does not match its intent; {why}"))));
+    let failed =
+        facts.checks.iter().filter(|check| check.result == CheckResult::Fail && DECISIVE_CHECKS.contains(&check.name));
+    reasons.extend(
+        failed.map(|check| Reason::new("check_failed", format!("the {} check failed: {}", check.name, check.summary))),
+    );
+    reasons.extend(
+        facts
+            .intent_failures
+            .iter()
+            .map(|why| Reason::new("intent_failed", format!("the change does not match its intent; {why}"))),
+    );
     if panel_fails && !facts.reported.is_empty() {
         reasons.push(Reason::new("rubric_failed", "the panel's scores fail the rubric"));
     }
@@ -107,32 +121,59 @@ fn requests(facts: &Facts, panel_fails: bool) -> Vec<Reason> {
 
 fn doubts(facts: &Facts, state: AgreementState, panel_fails: bool) -> Vec<Reason> {
     let mut reasons = findings("held_finding", facts.held, Severity::is_serious, "held for a person");
-    let mut add = |applies: bool, code: &str, message: &str| reasons.extend(applies.then(|| Reason::new(code, message)));
+    let mut add =
+        |applies: bool, code: &str, message: &str| reasons.extend(applies.then(|| Reason::new(code, message)));
     add(state == AgreementState::Split, "split", "the families disagree on whether the change meets the rubric");
-    add(panel_fails && facts.reported.is_empty(), "unexplained_score", "the panel's scores fail the rubric, but no finding explains why");
+    add(
+        panel_fails && facts.reported.is_empty(),
+        "unexplained_score",
+        "the panel's scores fail the rubric, but no finding explains why",
+    );
     add(facts.checks_only, "no_engine", "only the checks ran, and they cannot approve a change");
-    add(facts.families_seated == 0 && !facts.checks_only, "no_engine", "no engine was found, so only the checks ran: install claude, codex or gemini, or set an API key; `tribunal doctor` shows how");
+    add(
+        facts.families_seated == 0 && !facts.checks_only,
+        "no_engine",
+        "no engine was found, so only the checks ran: install claude, codex or gemini, or set an API key; `tribunal doctor` shows how",
+    );
     add(!has_anything_to_read(facts), "nothing_to_read", "the change has nothing that an engine can read");
     for fault in facts.policy_faults {
-        add(true, "policy_unreadable", &format!("the repository's policy cannot be read, so defaults were used: {fault}"));
+        add(
+            true,
+            "policy_unreadable",
+            &format!("the repository's policy cannot be read, so defaults were used: {fault}"),
+        );
     }
 
     let needed = facts.gate.min_families(facts.families_seated);
     let readers = |file: &FileChange| facts.electorate.by_file.get(&file.path).map_or(0, BTreeSet::len);
     let was_sent = |file: &FileChange| file.is_for_engines() && facts.families_seated > 0;
-    let is_present = |file: &FileChange| file.status != FileStatus::Deleted && !matches!(file.role, FileRole::Ignored | FileRole::Policy);
-    let mut add_files = |code: &str, what: &str, paths: Vec<&str>| add(!paths.is_empty(), code, &format!("{what}: {}", text::sample(&paths)));
-    let paths = |applies: &dyn Fn(&FileChange) -> bool| facts.change.files.iter().filter(|file| applies(file)).map(|file| file.path.as_str()).collect::<Vec<_>>();
+    let is_present = |file: &FileChange| {
+        file.status != FileStatus::Deleted && !matches!(file.role, FileRole::Ignored | FileRole::Policy)
+    };
+    let mut add_files = |code: &str, what: &str, paths: Vec<&str>| {
+        add(!paths.is_empty(), code, &format!("{what}: {}", text::sample(&paths)))
+    };
+    let paths = |applies: &dyn Fn(&FileChange) -> bool| {
+        facts.change.files.iter().filter(|file| applies(file)).map(|file| file.path.as_str()).collect::<Vec<_>>()
+    };
 
-    let mut unread = paths(&|file| (was_sent(file) && readers(file) == 0) || (file.content == Content::TooLarge && file.is_in_scope() && is_present(file)));
+    let mut unread = paths(&|file| {
+        (was_sent(file) && readers(file) == 0)
+            || (file.content == Content::TooLarge && file.is_in_scope() && is_present(file))
+    });
     unread.extend(facts.omitted.iter().map(String::as_str));
     add_files("unread_file", "no engine read", unread);
-    let is_short = |file: &FileChange| was_sent(file) && file.role != FileRole::Docs && (1..needed).contains(&readers(file));
+    let is_short =
+        |file: &FileChange| was_sent(file) && file.role != FileRole::Docs && (1..needed).contains(&readers(file));
     add_files("too_few_families", &format!("reviewed by fewer than {needed} model families"), paths(&is_short));
     add_files("self_graded", "reviewed only by the model that wrote it", facts.self_graded.clone());
-    let is_opaque = |file: &FileChange| matches!(file.content, Content::Program | Content::Submodule) && is_present(file);
+    let is_opaque =
+        |file: &FileChange| matches!(file.content, Content::Program | Content::Submodule) && is_present(file);
     add_files("opaque_file", "a program binary or submodule changed", paths(&is_opaque));
-    let is_for_people = |file: &FileChange| file.role == FileRole::Policy || file.old_path.iter().chain([&file.path]).any(|path| facts.gate.human_paths.matches(path));
+    let is_for_people = |file: &FileChange| {
+        file.role == FileRole::Policy
+            || file.old_path.iter().chain([&file.path]).any(|path| facts.gate.human_paths.matches(path))
+    };
     add_files("human_path", "a person must review", paths(&is_for_people));
     reasons
 }

@@ -25,16 +25,33 @@ struct Run {
 impl Default for Run {
     fn default() -> Self {
         let scores = vec![Some(5.0), Some(3.5)];
-        Self { scores, skipped: 0, path: "a.py", content: Content::Text, reported: None, held: None, failed_check: None, faulty_policy: false, intent_fails: false }
+        Self {
+            scores,
+            skipped: 0,
+            path: "a.py",
+            content: Content::Text,
+            reported: None,
+            held: None,
+            failed_check: None,
+            faulty_policy: false,
+            intent_fails: false,
+        }
     }
 }
 
 impl Run {
     fn decide(&self) -> Outcome {
         static CONFIG: std::sync::LazyLock<Config> = std::sync::LazyLock::new(|| Config::parse(None, "").unwrap());
-        let scores: Vec<(&str, f64)> = FAMILIES.iter().zip(&self.scores).filter_map(|(family, score)| Some((*family, (*score)?))).collect();
+        let scores: Vec<(&str, f64)> =
+            FAMILIES.iter().zip(&self.scores).filter_map(|(family, score)| Some((*family, (*score)?))).collect();
         let readers = scores.iter().skip(self.skipped).map(|(family, _)| family.to_string()).collect();
-        let check = |name| CheckOutcome { name, tier: 2, result: CheckResult::Fail, summary: String::new(), findings: Vec::new() };
+        let check = |name| CheckOutcome {
+            name,
+            tier: 2,
+            result: CheckResult::Fail,
+            summary: String::new(),
+            findings: Vec::new(),
+        };
         decide(&Facts {
             gate: &CONFIG.policy.gate,
             change: &change_of([FileChange { content: self.content, ..edited(self.path, "a\n", "b\n") }]),
@@ -103,11 +120,18 @@ fn any_run() -> impl Strategy<Value = Run> {
     let content = prop_oneof![6 => Just(Content::Text), 1 => prop::sample::select(Content::ALL)];
     let check = prop::option::weighted(0.1, prop::sample::select(DECISIVE_CHECKS));
     let flags = (prop::bool::weighted(0.1), prop::bool::weighted(0.1));
-    (prop::collection::vec(score, 0..=4), 0..2usize, content, rarely(severity()), rarely(severity()), check, flags).prop_map(
-        |(scores, skipped, content, reported, held, failed_check, (faulty_policy, intent_fails))| Run {
-            scores, skipped, content, reported, held, failed_check, faulty_policy, intent_fails, path: "a.py",
-        },
-    )
+    (prop::collection::vec(score, 0..=4), 0..2usize, content, rarely(severity()), rarely(severity()), check, flags)
+        .prop_map(|(scores, skipped, content, reported, held, failed_check, (faulty_policy, intent_fails))| Run {
+            scores,
+            skipped,
+            content,
+            reported,
+            held,
+            failed_check,
+            faulty_policy,
+            intent_fails,
+            path: "a.py",
+        })
 }
 
 proptest! {
