@@ -11,7 +11,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use redb::{
-    ConcurrencyMode, Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, TableDefinition, WriteTransaction,
+    ConcurrencyMode, Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition,
+    WriteTransaction,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -48,7 +49,8 @@ impl Store {
         })?;
         let store = Self { database, folder: folder.to_owned() };
         let format = store.read(|reader| {
-            Ok(table(reader, META)?.map(|meta| meta.get("format")).transpose()?.flatten().map(|format| format.value()))
+            let Some(meta) = table(reader, META)? else { return Ok(None) };
+            Ok(meta.get("format")?.map(|format| format.value()))
         })?;
         match format {
             None | Some(FORMAT) => Ok(store),

@@ -8,5 +8,5 @@ mod spec;
 pub(crate) mod tests;
 
 pub(crate) use entry::{Auth, EngineEntry};
-pub(crate) use resolve::{EngineProblem, resolve_engines};
+pub(crate) use resolve::resolve_engines;
 pub(crate) use spec::{ApiSpec, Backend, CliSpec, EngineSpec, Protocol, Vendor};

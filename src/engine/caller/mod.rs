@@ -13,7 +13,6 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use ledger::Ledger;
 
 use super::{ClaimRef, Failure, Pool, Question, Request, Tape, Workspace, answer, schema};
-use crate::config::engine::Backend;
 use crate::config::{Budget, EngineSpec};
 use crate::model::{Call, Error, Event, Events, ReviewAnswer, Role, Rubric, Ruling, Usage, text};
 

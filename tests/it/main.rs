@@ -1,0 +1,13 @@
+//! End-to-end tests of the `tribunal` command, in one binary so that it is linked once.
+
+mod support;
+mod verification;
+
+#[test]
+fn no_test_file_is_forgotten() {
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it")).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        assert!(name == "main" || include_str!("main.rs").contains(&format!("mod {name};")), "add `mod {name};`");
+    }
+}

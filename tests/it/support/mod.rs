@@ -1,0 +1,179 @@
+//! A sealed world for each test: its own repository and home, and no engine but its own.
+
+mod models;
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+pub(crate) use models::{Asked, Models, finding, review, ruling};
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub(crate) const STATS: &str = "def total(values):\n    return sum(values)\n";
+/// `STATS`, with a defect at `DEFECT_LINE`.
+pub(crate) const STATS_WITH_MEAN: &str =
+    "def total(values):\n    return sum(values)\n\n\ndef mean(values):\n    return total(values) / len(values)\n";
+pub(crate) const DEFECT_LINE: u32 = 6;
+pub(crate) const DEFECT: &str = "    return total(values) / len(values)";
+
+pub(crate) struct World {
+    root: TempDir,
+}
+
+impl World {
+    /// An empty repository on `main`.
+    pub(crate) fn new() -> Self {
+        // Not under /tmp, where Codex refuses to keep a home.
+        let world = Self { root: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap() };
+        for folder in ["repo", "home", "engines", "tmp", "tribunal"] {
+            fs::create_dir(world.path(folder)).unwrap();
+        }
+        world.git(&["init", "-q", "-b", "main"]);
+        world
+    }
+
+    /// The branch `topic` is checked out, and adds `mean` to `src/stats.py`.
+    pub(crate) fn with_change() -> Self {
+        Self::with_base(&[])
+    }
+
+    /// As `with_change`, with more files on `main`.
+    pub(crate) fn with_base(files: &[(&str, &str)]) -> Self {
+        let world = Self::new();
+        files.iter().for_each(|(path, text)| drop(world.write(path, text)));
+        world.write("src/stats.py", STATS).commit("Add total");
+        world.git(&["checkout", "-q", "-b", "topic"]);
+        world.write("src/stats.py", STATS_WITH_MEAN).commit("Add mean");
+        world
+    }
+
+    /// A path in the world, outside the repository unless it starts with `repo`.
+    pub(crate) fn path(&self, path: &str) -> PathBuf {
+        self.root.path().join(path)
+    }
+
+    /// Writes a file in the repository.
+    pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) -> &Self {
+        self.file(&format!("repo/{path}"), content);
+        self
+    }
+
+    /// Writes a file in the world, and returns its absolute path.
+    pub(crate) fn file(&self, path: &str, content: impl AsRef<[u8]>) -> String {
+        let path = self.path(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path.display().to_string()
+    }
+
+    /// Writes an executable shell script in the world, and returns its absolute path.
+    pub(crate) fn script(&self, path: &str, body: &str) -> String {
+        // Written by a child, since a file that this process has open cannot be run by another test's fork.
+        let source = self.file(&format!("{path}.txt"), format!("#!/bin/sh\n{body}\n"));
+        assert!(Command::new("install").args(["-m", "755", &source]).arg(self.path(path)).status().unwrap().success());
+        fs::remove_file(source).unwrap();
+        self.path(path).display().to_string()
+    }
+
+    /// Sets the user's configuration.
+    pub(crate) fn config(&self, yaml: &str) -> &Self {
+        self.file("tribunal/config.yaml", yaml);
+        self
+    }
+
+    pub(crate) fn commit(&self, message: &str) -> &Self {
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "-q", "--allow-empty", "-m", message]);
+        self
+    }
+
+    pub(crate) fn git(&self, args: &[&str]) -> String {
+        let output = self
+            .sealed("git")
+            .args(["-c", "user.name=Dev", "-c", "user.email=dev@example.com"])
+            .args(args)
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "git {args:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    /// A program in the repository, with nothing of this machine's environment.
+    pub(crate) fn sealed(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.env_clear().current_dir(self.path("repo")).stdin(Stdio::null());
+        command.envs([("PATH", "/usr/bin:/bin"), ("LANG", "C.UTF-8"), ("GIT_CONFIG_NOSYSTEM", "1")]);
+        for (variable, folder) in
+            [("HOME", "home"), ("TMPDIR", "tmp"), ("TRIBUNAL_HOME", "tribunal"), ("TRIBUNAL_ENGINE_PATH", "engines")]
+        {
+            command.env(variable, self.path(folder));
+        }
+        // The world lies inside this project's checkout, which git must not find.
+        command.env("GIT_CEILING_DIRECTORIES", env!("CARGO_TARGET_TMPDIR"));
+        command
+    }
+
+    pub(crate) fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.sealed(env!("CARGO_BIN_EXE_tribunal"));
+        command.args(args);
+        command
+    }
+
+    pub(crate) fn run(&self, args: &[&str]) -> Ran {
+        self.command(args).output().unwrap().into()
+    }
+
+    pub(crate) fn run_with_input(&self, args: &[&str], input: &[u8]) -> Ran {
+        let mut child =
+            self.command(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input).unwrap();
+        child.wait_with_output().unwrap().into()
+    }
+
+    /// The JSON report of `tribunal review`.
+    pub(crate) fn review(&self, args: &[&str]) -> Value {
+        self.run(&[&["review", "--format", "json"], args].concat()).json()
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Ran {
+    pub(crate) code: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON in {self:#?}"))
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_fails(&self, code: i32, message: &str) {
+        assert!(
+            self.code == Some(code) && self.stderr.contains(message),
+            "expected exit {code} and `{message}`: {self:#?}"
+        );
+    }
+}
+
+/// One text field of each object in a JSON list.
+pub(crate) fn column<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
+    list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()
+}
+
+/// A token of a shape that the secrets check knows. It is put together here so that this file
+/// holds none.
+pub(crate) fn fake_token() -> String {
+    ["ghp", "_", "Zk3Vq8LmT1xR7bNw4YcD9sHf2JpA6uEg5oKi"].concat()
+}
