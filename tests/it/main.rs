@@ -1,6 +1,11 @@
 //! End-to-end tests of the `tribunal` command, in one binary so that it is linked once.
 
+mod outputs;
+mod promises;
+mod rereview;
+mod scope;
 mod support;
+mod targets;
 mod verification;
 
 #[test]

@@ -1,0 +1,142 @@
+//! Size gates, the panel, and who may review whose code.
+
+use serde_json::json;
+
+use crate::support::{Models, World, column};
+
+fn lines(count: usize) -> String {
+    (0..count).map(|number| format!("value_{number} = {number}\n")).collect()
+}
+
+fn reviewers(models: &Models) -> Vec<String> {
+    let mut names: Vec<String> =
+        models.take_calls().into_iter().filter(|call| call.role == "review").map(|call| call.engine).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn size_gates_act_just_over_their_limits() {
+    for (size, calls, is_warned, has_plan) in
+        [(400, 1, false, false), (401, 1, true, false), (601, 2, true, true), (1000, 2, true, true)]
+    {
+        let world = World::with_change();
+        world.write("a/one.py", lines(size / 2)).write("b/two.py", lines(size - size / 2));
+        let models = Models::seat(&world, &["a"]);
+        let report = world.review(&[]);
+        assert_eq!(
+            (&report["verdict"], &report["change"]["lines"], reviewers(&models).len()),
+            (&json!("APPROVE"), &json!(size), calls)
+        );
+        assert_eq!(
+            (
+                column(&report["warnings"], "code").contains(&"large_change"),
+                report["change"]["split_plan"] != json!([])
+            ),
+            (is_warned, has_plan)
+        );
+    }
+}
+
+#[test]
+fn a_change_over_the_limit_is_refused_with_a_plan() {
+    let world = World::with_change();
+    world.write("big.py", lines(1001));
+    let models = Models::seat(&world, &["a"]);
+    let ran = world.run(&["review"]);
+    assert!(
+        ran.code == Some(4) && ran.stdout.contains("big.py lines 401-800") && ran.stdout.contains("301 min"),
+        "{ran:#?}"
+    );
+    assert_eq!(models.take_calls().len(), 0);
+
+    assert_eq!(world.review(&["--allow-large"])["verdict"], "APPROVE");
+    let sent: String = models.take_calls().into_iter().map(|call| call.prompt).collect();
+    assert!((0..1001).all(|number| sent.contains(&format!("+ value_{number} ="))));
+}
+
+#[test]
+fn noise_does_not_count_and_tests_do_not_refuse() {
+    let spaced = lines(1500).replace('=', " = ");
+    let base = [
+        (".gitattributes", "gen/** linguist-generated\n"),
+        (".tribunal.yaml", "ignore: [data]"),
+        ("old.py", &lines(700)),
+        ("layout.py", &spaced),
+    ];
+    let world = World::with_base(&base);
+    world.git(&["mv", "old.py", "new.py"]);
+    world
+        .write("layout.py", lines(1500))
+        .write("gen/api.py", lines(1500))
+        .write("data/rows.py", lines(1500))
+        .write("Cargo.lock", lines(1500));
+    world.write("tests/test_all.py", lines(1100));
+    let models = Models::seat(&world, &["a"]);
+    let report = world.review(&[]);
+    assert_eq!((&report["verdict"], &report["change"]["lines"]), (&json!("APPROVE"), &json!(1100)));
+    assert!(
+        models
+            .take_calls()
+            .iter()
+            .all(|call| call.files().iter().all(|path| ["new.py", "tests/test_all.py"].contains(path)))
+    );
+}
+
+#[test]
+fn one_reviewer_is_enough_for_a_small_harmless_change_unless_the_panel_is_named() {
+    let world = World::with_change();
+    world.write("README.md", "Hello.\n");
+    let models = Models::seat(&world, &["a", "b"]);
+    assert_eq!((&world.review(&[])["change"]["depth"], reviewers(&models).len()), (&json!("LIGHT"), 2));
+
+    world.config(&models.engines(&["a", "b"]));
+    assert_eq!(
+        (&world.review(&["--no-cache"])["verdict"], reviewers(&models)),
+        (&json!("APPROVE"), vec!["a".to_owned()])
+    );
+    models.on("a", "review", |_| json!(401));
+    assert_eq!((&world.review(&["--no-cache"])["verdict"], reviewers(&models).len()), (&json!("APPROVE"), 2));
+}
+
+#[test]
+fn a_model_never_reviews_its_own_code_alone() {
+    let world = World::with_change();
+    world
+        .write("more.py", "x = 1\n".repeat(9))
+        .commit("More\n\nCo-Authored-By: Claude Opus 4.6 (1M context) <noreply@anthropic.com>");
+    let models = Models::seat(&world, &["a"]);
+    let author = models.engines(&["a"]).replace("model: a, family: a", "model: claude-opus-4-6, family: anthropic");
+
+    let refused = world.config(&author).review(&[]);
+    assert_eq!(
+        (column(&refused["reasons"], "code"), &refused["change"]["risk"]),
+        (vec!["self_grading"], &json!("HIGH"))
+    );
+    assert_eq!((&refused["change"]["ai_share"], models.take_calls().len()), (&json!(0.692), 0));
+    assert_eq!(world.review(&["--author-model", "Codex"])["verdict"], "APPROVE");
+    assert!(models.take_calls().pop().unwrap().prompt.contains("swallowed errors"));
+
+    world.config(&author.replace("family:", "models: [claude-opus-4-6, claude-sonnet-4-6], family:"));
+    assert_eq!(
+        (&world.review(&[])["verdict"], reviewers(&models)),
+        (&json!("APPROVE"), vec!["claude-sonnet-4-6".to_owned()])
+    );
+}
+
+#[test]
+fn the_author_cannot_approve_when_the_other_engine_fails() {
+    let world = World::with_base(&[(".tribunal.yaml", "gate: {min_families: 1}")]);
+    let models = Models::seat(&world, &["a", "b"]);
+    models.on("b", "review", |_| json!(401));
+    assert_eq!(column(&world.review(&["--author-model", "a"])["reasons"], "code"), ["self_graded"]);
+}
+
+#[test]
+fn with_no_engine_the_checks_still_run() {
+    let world = World::with_change();
+    let ran = world.run(&["review", "--gate"]);
+    assert!(ran.code == Some(3) && ran.stdout.contains("no engine was found"), "{ran:#?}");
+    world.write("deploy.py", format!("TOKEN = \"{}\"\n", crate::support::fake_token()));
+    assert_eq!(world.run(&["review", "--gate"]).code, Some(1));
+}
