@@ -65,8 +65,8 @@ impl Environment {
         let home = variables.get(OsStr::new("HOME")).and_then(|home| Path::new(home).canonicalize().ok());
         // A home directory kept in git holds the user's own programs.
         let holds_home = |dir: &Path| home.as_ref().is_some_and(|home| home.starts_with(dir));
-        let checkouts = working_dir.ancestors().filter(|dir| dir.join(".git").exists());
-        let repository = checkouts.filter_map(|dir| dir.canonicalize().ok()).filter(|dir| !holds_home(dir)).last();
+        let checkout = working_dir.ancestors().find(|dir| dir.join(".git").exists());
+        let repository = checkout.and_then(|dir| dir.canonicalize().ok()).filter(|dir| !holds_home(dir));
         Self { variables, repository }
     }
 

@@ -10,6 +10,7 @@ use super::cli::CliEngine;
 use super::environment::Environment;
 use crate::config::EngineSpec;
 use crate::config::engine::Backend;
+use crate::model::FailureKind;
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Health {
@@ -40,6 +41,11 @@ pub(crate) async fn diagnose(spec: &EngineSpec) -> Health {
         Backend::Cli(cli) => {
             let engine = CliEngine::new(spec, cli, Arc::clone(&environment));
             tokio::join!(engine.find_version(), engine.check_login())
+        }
+        // Whatever listens on a preset's port is not contacted until the user names the engine.
+        Backend::Api(api) if api.is_loopback() && !spec.is_user_defined() => {
+            let cure = format!("add `engines.{}` to your configuration", spec.name);
+            (None, Err(Failure::new(FailureKind::NotInstalled, "").cure(cure)))
         }
         Backend::Api(api) => (None, ApiEngine::new(spec, api, Arc::clone(&environment)).check().await),
         Backend::Command { program, .. } => {

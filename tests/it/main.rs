@@ -1,11 +1,14 @@
 //! End-to-end tests of the `tribunal` command, in one binary so that it is linked once.
 
+mod apis;
 mod outputs;
+mod processes;
 mod promises;
 mod rereview;
 mod scope;
 mod support;
 mod targets;
+mod vendor_clis;
 mod verification;
 
 #[test]
