@@ -10,7 +10,6 @@ use super::cli::CliEngine;
 use super::environment::Environment;
 use crate::config::EngineSpec;
 use crate::config::engine::Backend;
-use crate::model::FailureKind;
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Health {
@@ -44,8 +43,8 @@ pub(crate) async fn diagnose(spec: &EngineSpec) -> Health {
         }
         // Whatever listens on a preset's port is not contacted until the user names the engine.
         Backend::Api(api) if api.is_loopback() && !spec.is_user_defined() => {
-            let cure = format!("add `engines.{}` to your configuration", spec.name);
-            (None, Err(Failure::new(FailureKind::NotInstalled, "").cure(cure)))
+            let problem = format!("{0} is not set up: add `engines.{0}` to your configuration", spec.name);
+            return Health { ready: false, version: None, login: "none".into(), problem: Some(problem) };
         }
         Backend::Api(api) => (None, ApiEngine::new(spec, api, Arc::clone(&environment)).check().await),
         Backend::Command { program, .. } => {
