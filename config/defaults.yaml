@@ -22,3 +22,5 @@ policy:
     split_over: 600
     refuse_over: 1000
   ignore: []
+  calibration:
+    cutoff: balanced

@@ -3,6 +3,7 @@
 //!
 //! Its interface is the `tribunal` command and its JSON reports; `docs/design.md` has the code map.
 
+mod calibrate;
 mod change;
 mod checks;
 mod cli;

@@ -3,7 +3,7 @@
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::change::{classify, hunks};
-use crate::model::{Category, Change, Claim, Content, FileChange, FileStatus, Finding, Severity, Side, Source};
+use crate::model::{Change, Claim, Content, FileChange, FileStatus, Finding, Severity, Source};
 
 /// The same cases on every run and every machine.
 pub(crate) fn seeded() -> Config {
@@ -32,24 +32,13 @@ pub(crate) fn change_of(files: impl IntoIterator<Item = FileChange>) -> Change {
 }
 
 pub(crate) fn claim(path: &str, line: u32, title: &str) -> Claim {
-    Claim {
-        path: path.to_owned(),
-        line,
-        end_line: line,
-        side: Side::New,
-        severity: Severity::High,
-        category: Category::Correctness,
-        title: title.to_owned(),
-        rationale: String::new(),
-        quote: String::new(),
-        fix: String::new(),
-    }
+    Claim { path: path.to_owned(), line, end_line: line, ..Claim::unplaced(title, Severity::High) }
 }
 
 pub(crate) fn finding(severity: Severity) -> Finding {
     let json = serde_json::json!({
         "id": "0a1b2c3d", "path": "a.py", "line": 1, "end_line": 1, "severity": severity, "category": "correctness",
-        "tier": "LIKELY", "sources": ["a", "b"], "title": "A defect", "rationale": "", "quote": "", "fix": "", "fix_prompt": "",
+        "tier": "LIKELY", "sources": ["a", "b"], "probability": 0.5, "title": "A defect", "rationale": "", "quote": "", "fix": "", "fix_prompt": "",
         "route": "builder", "style_bias_check": "PASS", "side": "NEW", "state": "NEW", "upheld_by": [],
     });
     serde_json::from_value(json).unwrap()

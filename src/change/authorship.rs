@@ -122,7 +122,7 @@ impl Authorship {
         let by_commit: Vec<Vec<ModelName>> = commits.iter().map(models_of).collect();
         let is_mixed = by_commit.iter().any(Vec::is_empty) && !by_commit.iter().all(Vec::is_empty);
         let sizes = match repository.filter(|_| is_mixed && commits.iter().all(|commit| !commit.id.is_empty())) {
-            Some(repository) => repository.commit_sizes(commits)?,
+            Some(repository) => repository.commit_sizes(commits)?.iter().map(|files| files.values().sum()).collect(),
             None => vec![1; commits.len()],
         };
         let by_models: usize =

@@ -56,7 +56,9 @@ fn applied(old: &str, hunks: &[&Hunk]) -> String {
         lines.extend(std::iter::from_fn(|| rest.next_if(|(number, _)| *number < line.old)).map(|(_, text)| text));
         match line.kind {
             LineKind::Added => lines.push(&line.text),
-            _ => drop(rest.next()),
+            _ => {
+                rest.next();
+            }
         }
     }
     lines.extend(rest.map(|(_, text)| text));

@@ -1,5 +1,6 @@
 //! A repository: its identity, its commits and its uncommitted work.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -48,6 +49,11 @@ impl Repository {
         }
         let root = self.git.attempt(&["rev-list", "--max-parents=0", "--first-parent", "HEAD", "--"], None)?;
         Ok(root.unwrap_or_else(|| self.root().display().to_string()))
+    }
+
+    /// The name that git would put on a commit.
+    pub(crate) fn user_name(&self) -> Result<Option<String>> {
+        self.git.attempt(&["config", "user.name"], None)
     }
 
     pub(super) fn object(&self, name: &str) -> Result<Option<Object>> {
@@ -165,18 +171,21 @@ impl Repository {
         Ok(log.split('\0').filter_map(commit).collect())
     }
 
-    /// Added plus removed lines of each commit, in the order given. A merge has none.
-    pub(super) fn commit_sizes(&self, commits: &[Commit]) -> Result<Vec<usize>> {
+    /// Added plus removed lines in each file of each commit, in the order given. A merge has none.
+    pub(crate) fn commit_sizes(&self, commits: &[Commit]) -> Result<Vec<BTreeMap<String, usize>>> {
         let ids: String = commits.iter().map(|commit| format!("{}\n", commit.id)).collect();
         let args =
             ["diff-tree", "--stdin", "--always", "--root", "-r", "-M", "--numstat", "--no-textconv", "--no-ext-diff"];
-        let mut sizes = Vec::new();
+        let mut sizes: Vec<BTreeMap<String, usize>> = Vec::new();
         for line in self.git.attempt(&args, Some(ids.as_bytes()))?.unwrap_or_default().lines() {
-            match sizes.last_mut() {
-                Some(size) if line.contains('\t') => {
-                    *size += line.split('\t').take(2).filter_map(|count| count.parse::<usize>().ok()).sum::<usize>();
+            match (sizes.last_mut(), &line.splitn(3, '\t').collect::<Vec<_>>()[..]) {
+                (Some(files), [added, removed, path]) => {
+                    files.insert(
+                        (*path).to_owned(),
+                        [added, removed].iter().filter_map(|count| count.parse::<usize>().ok()).sum(),
+                    );
                 }
-                _ => sizes.push(0),
+                _ => sizes.push(BTreeMap::new()),
             }
         }
         Ok(sizes)

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::calibrate::CalibrateArgs;
+use super::judge::JudgeArgs;
+use super::measure::{AdviseArgs, EvalArgs};
 use crate::config::DEFAULT_RECIPE;
 use crate::report::Format;
 
@@ -62,6 +65,16 @@ pub(super) enum Command {
         #[command(flatten)]
         output: PlainOutput,
     },
+    /// Say whether a review or one of its findings was right
+    Judge(JudgeArgs),
+    /// Show how often each engine and check has been right, the weakest first
+    Trust(PlainOutput),
+    /// Show, apply, import and export what has been learnt
+    Calibrate(CalibrateArgs),
+    /// Predict a change's issues and quality, and how to split and squash it, with no model
+    Advise(AdviseArgs),
+    /// Measure precision and recall on labelled changes
+    Eval(EvalArgs),
     /// Show each engine, its login and who is billed
     Doctor(PlainOutput),
     /// Write a starting policy for this repository and a starting user configuration
@@ -167,7 +180,7 @@ pub(super) struct ReportOutput {
 #[derive(Args, Clone, Copy)]
 pub(super) struct PlainOutput {
     /// How to print the result
-    #[arg(long, value_enum, default_value_t = PlainFormat::Text, ignore_case = true)]
+    #[arg(long, global = true, value_enum, default_value_t = PlainFormat::Text, ignore_case = true)]
     pub(super) format: PlainFormat,
 }
 

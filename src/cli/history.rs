@@ -13,7 +13,7 @@ fn no_reviews() -> Error {
     Error::input("nothing has been reviewed here yet").hint("run `tribunal review` first")
 }
 
-fn store(place: &Place) -> Result<Store> {
+pub(super) fn store(place: &Place) -> Result<Store> {
     Store::open_existing(&place.home.data)?.ok_or_else(no_reviews)
 }
 
@@ -23,7 +23,7 @@ fn repository_in_view(place: &Place) -> Result<Option<String>> {
 }
 
 /// The run with this id, or else the repository's latest.
-fn find_run(place: &Place, store: &Store, id: Option<&str>) -> Result<Run> {
+pub(super) fn find_run(place: &Place, store: &Store, id: Option<&str>) -> Result<Run> {
     let id = match id {
         Some(id) => id.to_owned(),
         None => store.list(repository_in_view(place)?.as_deref(), 1)?.pop().ok_or_else(no_reviews)?.run,
@@ -58,8 +58,12 @@ pub(super) fn findings(place: &Place, output: PlainOutput) -> Result<()> {
     histories.sort_by_cached_key(|history| std::cmp::Reverse(history.open.iter().map(|open| open.run.clone()).max()));
     // The same work can be reviewed uncommitted, as a commit and as a patch.
     let mut seen = HashSet::new();
+    let knowledge = place.knowledge()?;
+    let dismissed: HashSet<&String> =
+        knowledge.judged().filter(|it| it.worth.is_dismissal()).map(|it| &it.finding.id).collect();
     let mut findings = Vec::new();
     for mut history in histories {
+        history.open.retain(|open| !dismissed.contains(&open.finding.id));
         history.open.sort_by_key(|open| (open.disposition, std::cmp::Reverse(open.finding.severity)));
         for open in history.open.into_iter().filter(|open| seen.insert((open.finding.id.clone(), history.simulated))) {
             let (change, simulated) = (history.description.clone(), history.simulated);
@@ -75,19 +79,15 @@ pub(super) fn findings(place: &Place, output: PlainOutput) -> Result<()> {
     output.print(&findings, |findings, width| terminal::open_findings(findings, width))
 }
 
+/// The run with this id, or else the latest that has the finding.
+pub(super) fn run_with_finding(place: &Place, store: &Store, finding: &str, run: Option<&str>) -> Result<Run> {
+    let latest_with_it = || store.run_with_finding(&finding.to_lowercase(), &place.repository()?);
+    run.is_none().then(latest_with_it).transpose()?.flatten().map_or_else(|| find_run(place, store, run), Ok)
+}
+
 pub(super) fn explain(place: &Place, id: &str, run: Option<&str>, output: PlainOutput) -> Result<()> {
-    let (store, id) = (store(place)?, id.to_lowercase());
-    let unknown =
-        || Error::input(format!("there is no finding `{id}`")).hint("`tribunal show` prints each finding's id");
-    let run = match run {
-        Some(_) => find_run(place, &store, run)?,
-        None => store.run_with_finding(&id, &place.repository()?)?.ok_or_else(unknown)?,
-    };
-    let mut matches = run.report.all_findings().filter(|(_, finding)| finding.id.starts_with(&id));
-    let (disposition, finding) = matches.next().ok_or_else(unknown)?;
-    if matches.next().is_some() {
-        return Err(Error::input(format!("more than one finding starts with `{id}`")));
-    }
+    let run = run_with_finding(place, &store(place)?, id, run)?;
+    let (disposition, finding) = run.report.finding(id)?;
     let steps = run.trails.get(&finding.id).map_or(&[][..], Vec::as_slice);
     output.print(&Explanation { run: &run.report.run, disposition, finding, steps }, terminal::explanation)
 }

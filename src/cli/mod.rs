@@ -1,10 +1,13 @@
 //! The command-line front end.
 
 mod args;
+mod calibrate;
 mod doctor;
 mod exit;
 mod history;
 mod init;
+mod judge;
+mod measure;
 mod output;
 mod progress;
 mod review;
@@ -18,9 +21,12 @@ use tracing_subscriber::prelude::*;
 
 use self::args::{Cli, Command};
 use self::exit::Exit;
+use crate::calibrate::Knowledge;
 use crate::change::{NO_REPOSITORY, Repository};
 use crate::config::{Config, Home};
 use crate::model::{Error, Result};
+use crate::review::feedback;
+use crate::store::Store;
 
 /// Runs the `tribunal` command with this process's arguments.
 pub fn main() -> ExitCode {
@@ -46,6 +52,11 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::List { all, limit, output } => history::list(&place, all, limit, output),
         Command::Findings(output) => history::findings(&place, output),
         Command::Explain { finding, run, output } => history::explain(&place, &finding, run.as_deref(), output),
+        Command::Judge(args) => judge::judge(&place, args),
+        Command::Trust(output) => judge::trust(&place, output),
+        Command::Calibrate(args) => calibrate::run(&place, args),
+        Command::Advise(args) => measure::advise(&place, &args),
+        Command::Eval(args) => measure::evaluate(&place, &args),
         Command::Doctor(output) => doctor::run(&place, output),
         Command::Init(output) => init::run(&place, output),
         Command::Completions { shell } => {
@@ -67,6 +78,16 @@ struct Place {
 impl Place {
     fn config(&self) -> Result<Config> {
         Config::load(self.named_config.as_deref(), &self.home)
+    }
+
+    fn knowledge(&self) -> Result<Knowledge> {
+        feedback::knowledge(Store::open_existing(&self.home.data)?.as_ref(), &self.repository()?)
+    }
+
+    /// The name that goes on a judgment.
+    fn user(&self) -> Result<String> {
+        let in_git = Repository::discover(&self.dir)?.map(|repository| repository.user_name()).transpose()?.flatten();
+        Ok(in_git.or(std::env::var("USER").ok()).unwrap_or_else(|| "unknown".to_owned()))
     }
 
     fn repository(&self) -> Result<String> {

@@ -1,6 +1,5 @@
 //! `tribunal review`.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use tokio::signal::unix::{SignalKind, signal};
@@ -30,26 +29,29 @@ pub(super) fn run(place: &Place, args: &ReviewArgs) -> Result<Exit> {
         return PlainOutput::from(args.output.format).print(&plan, terminal::plan).map(|()| Exit::Done);
     }
 
-    let progress = Progress::new();
-    let store = Arc::new(Store::open(&place.home.data)?);
-    let services =
-        Services { store, pool: Pool::default(), cancel: CancellationToken::new(), events: progress.events() };
-    let finished = super::block_on(async {
-        cancel_on_signal(services.cancel.clone())?;
-        review::run(scope, &services).await
-    })?;
-    drop(progress);
-    // The signal also reaches git, whose failure is then no news.
-    let finished = finished.map_err(|error| match services.cancel.is_cancelled() {
-        true => Error::interrupted().hint("finished answers are stored, so running it again resumes"),
-        false => error,
-    })?;
-
+    let finished = with_services(place, async |services| review::run(scope, services).await)?;
     args.output.emit(&finished.report)?;
     if let (Some(path), Some(recording)) = (&args.record, &finished.recording) {
         output::write_file(path, &report::json(recording))?;
     }
     Ok(Exit::of_review(finished.report.verdict, args.gate))
+}
+
+/// Runs reviews with the store, a progress display, and signals that stop them.
+pub(super) fn with_services<T>(place: &Place, work: impl AsyncFnOnce(&Services) -> Result<T>) -> Result<T> {
+    let progress = Progress::new();
+    let store = Arc::new(Store::open(&place.home.data)?);
+    let services =
+        Services { store, pool: Pool::default(), cancel: CancellationToken::new(), events: progress.events() };
+    let result = super::block_on(async {
+        cancel_on_signal(services.cancel.clone())?;
+        work(&services).await
+    })?;
+    // The signal also reaches git, whose failure is then no news.
+    result.map_err(|error| match services.cancel.is_cancelled() {
+        true => Error::interrupted().hint("finished answers are stored, so running it again resumes"),
+        false => error,
+    })
 }
 
 fn options(place: &Place, args: &ReviewArgs) -> Result<Options> {
@@ -75,19 +77,16 @@ fn options(place: &Place, args: &ReviewArgs) -> Result<Options> {
     })
 }
 
-fn target(args: &TargetArgs) -> Result<Target> {
+pub(super) fn target(args: &TargetArgs) -> Result<Target> {
     Ok(match args {
         TargetArgs { base: Some(name), .. } => Target::Base(name.clone()),
         TargetArgs { commit: Some(name), .. } => Target::Commit(name.clone()),
         TargetArgs { range: Some(range), .. } => Target::Range(range.clone()),
         TargetArgs { staged: true, .. } => Target::Staged,
         TargetArgs { uncommitted: true, .. } => Target::Uncommitted,
-        TargetArgs { diff: Some(path), .. } if path == Path::new("-") => Target::Patch {
-            name: "stdin".to_owned(),
-            bytes: file::read_stream(std::io::stdin(), "stdin", MAX_PATCH_BYTES)?,
-        },
         TargetArgs { diff: Some(path), .. } => {
-            Target::Patch { name: path.display().to_string(), bytes: file::read(path, MAX_PATCH_BYTES)? }
+            let (name, bytes) = file::read_or_stdin(path, MAX_PATCH_BYTES)?;
+            Target::Patch { name, bytes }
         }
         _ => Target::Default,
     })

@@ -15,7 +15,15 @@ pub(crate) fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
     read_stream(file, &name, limit)
 }
 
-pub(crate) fn read_stream(stream: impl Read, name: &str, limit: usize) -> Result<Vec<u8>> {
+/// As [`read`], but `-` is standard input. Also returns what messages should call it.
+pub(crate) fn read_or_stdin(path: &Path, limit: usize) -> Result<(String, Vec<u8>)> {
+    if path == Path::new("-") {
+        return Ok(("stdin".to_owned(), read_stream(std::io::stdin(), "stdin", limit)?));
+    }
+    Ok((path.display().to_string(), read(path, limit)?))
+}
+
+fn read_stream(stream: impl Read, name: &str, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     stream.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|cause| unreadable(name, &cause))?;
     if bytes.len() > limit {

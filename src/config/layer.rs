@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::budget::BudgetLayer;
-use super::policy::{GateLayer, LOCKABLE, PolicyLayer, SizeLayer};
+use super::policy::{Calibration, GateLayer, LOCKABLE, PolicyLayer, SizeLayer};
 use super::yaml::{self, UniqueMap};
 use super::{Analyser, ChecksPolicy, EngineEntry, Patterns};
 use crate::model::{Error, Result, text};
@@ -21,6 +21,7 @@ pub(super) struct Layer {
     gate: Option<GateLayer>,
     size: Option<SizeLayer>,
     ignore: Option<Patterns>,
+    calibration: Option<Calibration>,
     checks: Option<ChecksPolicy>,
 }
 
@@ -86,6 +87,12 @@ impl Layer {
 
     pub(super) fn take_policy(&mut self) -> PolicyLayer {
         let (gate, size) = (self.gate.take().unwrap_or_default(), self.size.take().unwrap_or_default());
-        PolicyLayer { gate, size, ignore: self.ignore.take(), checks: self.checks.take() }
+        PolicyLayer {
+            gate,
+            size,
+            ignore: self.ignore.take(),
+            calibration: self.calibration,
+            checks: self.checks.take(),
+        }
     }
 }

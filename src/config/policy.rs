@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ChecksPolicy, Patterns};
-use crate::model::{Severity, text};
+use crate::model::{Cutoff, Severity, text};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Policy {
     pub(crate) gate: Gate,
     pub(crate) size: SizeLimits,
     pub(crate) ignore: Patterns,
+    pub(crate) calibration: Calibration,
     #[serde(default)]
     pub(crate) checks: ChecksPolicy,
 }
@@ -27,6 +28,12 @@ pub(crate) struct SizeLimits {
     pub(crate) warn_over: usize,
     pub(crate) split_over: usize,
     pub(crate) refuse_over: usize,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Calibration {
+    pub(crate) cutoff: Cutoff,
 }
 
 const USUAL_FAMILIES: usize = 2;
@@ -59,6 +66,7 @@ pub(super) struct PolicyLayer {
     pub(super) gate: GateLayer,
     pub(super) size: SizeLayer,
     pub(super) ignore: Option<Patterns>,
+    pub(super) calibration: Option<Calibration>,
     pub(super) checks: Option<ChecksPolicy>,
 }
 
@@ -121,6 +129,7 @@ impl Policy {
         if let Some(checks) = layer.checks.filter(|checks| locks.allow("checks", self.checks.is_loosened_by(checks))) {
             self.checks.overlay(checks);
         }
+        self.calibration = layer.calibration.unwrap_or(self.calibration);
         locks.refused
     }
 }

@@ -37,10 +37,8 @@ impl Recipe {
         })
     }
 
-    /// Why a finding of this kind is not reported, if it is not. Nothing that the gate would fail
-    /// on is too minor to report.
-    pub(crate) fn excludes(&self, category: Category, severity: Severity, fail_on: Severity) -> Option<String> {
-        let floor = fail_on.min(Severity::Medium);
+    /// Why a finding of this kind is not reported, if it is not.
+    pub(crate) fn excludes(&self, category: Category, severity: Severity, floor: Severity) -> Option<String> {
         if self.asks_for.contains(&category) {
             None
         } else if category == Category::Style {

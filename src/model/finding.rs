@@ -74,6 +74,25 @@ pub(crate) struct Claim {
     pub(crate) fix: String,
 }
 
+impl Claim {
+    /// A claim of incorrectness that names no file.
+    pub(crate) fn unplaced(title: &str, severity: Severity) -> Self {
+        let [path, rationale, quote, fix] = Default::default();
+        Self {
+            path,
+            line: 0,
+            end_line: 0,
+            side: Side::New,
+            severity,
+            category: Category::Correctness,
+            title: title.to_owned(),
+            rationale,
+            quote,
+            fix,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Finding {
     /// Kept through rewording, moved lines and rebases.
@@ -87,6 +106,8 @@ pub(crate) struct Finding {
     pub(crate) tier: Tier,
     /// The engines and checks that found it.
     pub(crate) sources: Vec<String>,
+    /// That it is a real defect, from its sources' record, their agreement and the examiners.
+    pub(crate) probability: f64,
     pub(crate) title: String,
     pub(crate) rationale: String,
     pub(crate) quote: String,

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CheckResult, Content, Depth, Disposition, FileRole, FileStatus, Finding, Intent, Risk, RubricSource, TestQuality,
-    named_enum,
+    CheckResult, Comparison, Content, Depth, Disposition, Error, FileRole, FileStatus, Finding, Intent, Result, Risk,
+    RubricSource, TestQuality, named_enum,
 };
 
 pub(crate) const REPORT_SCHEMA: u32 = 1;
@@ -85,9 +85,22 @@ pub(crate) struct Report {
     pub(crate) rejected: Vec<Finding>,
     /// Findings of the previous review of this work that the change has since removed.
     pub(crate) fixed: Vec<Finding>,
+    /// What `advise` would have predicted, beside the findings; null if no engine reviewed.
+    pub(crate) prediction: Option<Comparison>,
 }
 
 impl Report {
+    /// The finding with this id, or the only one whose id starts so.
+    pub(crate) fn finding(&self, id: &str) -> Result<(Disposition, &Finding)> {
+        let mut matches = self.all_findings().filter(|(_, finding)| finding.id.starts_with(&id.to_lowercase()));
+        match (matches.next(), matches.next()) {
+            (Some(only), None) => Ok(only),
+            (Some(_), Some(_)) => Err(Error::input(format!("more than one finding starts with `{id}`"))),
+            (None, _) => Err(Error::input(format!("there is no finding `{id}` in run {}", self.run))
+                .hint("`tribunal show` prints each finding's id")),
+        }
+    }
+
     pub(crate) fn all_findings(&self) -> impl Iterator<Item = (Disposition, &Finding)> {
         let lists = [
             (Disposition::Reported, &self.findings),

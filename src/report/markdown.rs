@@ -112,7 +112,7 @@ fn escape(text: &str) -> String {
 }
 
 /// As [`escape`], but what the writer put in backticks stays code.
-fn prose(text: &str) -> String {
+pub(super) fn prose(text: &str) -> String {
     let text = text::one_line(text);
     if text.matches('`').count() % 2 == 1 || text.contains("``") {
         return escape(&text);
@@ -125,7 +125,7 @@ fn ticks(text: &str, least: usize) -> String {
     "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(least - 1) + 1)
 }
 
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     let (text, ticks) = (visible(&text::one_line(text)), ticks(text, 1));
     let gap = if text.contains('`') || text.is_empty() { " " } else { "" };
     format!("{ticks}{gap}{text}{gap}{ticks}")

@@ -1,11 +1,13 @@
 //! One renderer for each format. Text from users and models stays text in all of them.
 
+mod guardian;
 mod markdown;
 mod phrases;
 #[cfg(test)]
 mod schema;
 pub(crate) mod terminal;
 
+pub(crate) use guardian::{feedback_block, guardian};
 pub(crate) use markdown::markdown;
 
 use crate::model::{Report, named_enum};
@@ -21,6 +23,10 @@ pub(crate) fn render(report: &Report, format: Format, width: usize) -> String {
         Format::Json => json(report),
         Format::Markdown => markdown(report),
     }
+}
+
+pub(crate) fn json_line(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("reports have only string keys") + "\n"
 }
 
 pub(crate) fn json(value: &impl serde::Serialize) -> String {

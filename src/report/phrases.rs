@@ -16,6 +16,10 @@ pub(super) fn change(report: &Report) -> String {
     )
 }
 
+pub(super) fn percent(share: Option<f64>) -> String {
+    share.map_or("-".to_owned(), |share| format!("{:.0}%", share * 100.0))
+}
+
 pub(super) fn place(finding: &Finding) -> String {
     format!("{}{}", finding.location(), if finding.side == Side::Old { " (removed code)" } else { "" })
 }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::cluster::{Cluster, Electorate, Wording};
+use super::judge::Standards;
 use super::normalize::{Origin, Witness};
 use super::prompt;
 use crate::model::{Category, Certainty, Claim, Decision, Finding, Route, Severity, Side, Tier, text};
@@ -16,11 +17,11 @@ pub(super) struct Award {
     pub(super) overrides: Vec<String>,
 }
 
-/// What the witnesses amount to before any examiner has spoken. `sensitive` are the high-risk files.
-pub(super) fn provisional(cluster: &Cluster, sensitive: &[String]) -> Award {
+/// What the witnesses amount to before any examiner has spoken.
+pub(super) fn provisional(cluster: &Cluster, standards: &Standards) -> Award {
     let claims = || cluster.witnesses.iter().map(|witness| &witness.claim);
     let mut claim = clearest(cluster).claim.clone();
-    claim.severity = claims().map(|claim| claim.severity).max().unwrap_or(claim.severity);
+
     let support = |category: &Category| {
         (
             *category != Category::Style,
@@ -34,12 +35,23 @@ pub(super) fn provisional(cluster: &Cluster, sensitive: &[String]) -> Award {
     }
 
     let mut overrides = Vec::new();
+    let mut corrected = |witness: &Witness| {
+        let (name, given) = (witness.origin.name(), witness.claim.severity);
+        let lower = Severity::ALL.iter().copied().rfind(|severity| *severity < given);
+        let lower = lower.filter(|_| standards.lessons.overraters.contains(&(name.to_owned(), claim.category)));
+        overrides.extend(lower.map(|lower| {
+            format!("{name} has overrated {} findings, so its {given} counts as {lower}", claim.category)
+        }));
+        lower.unwrap_or(given)
+    };
+    claim.severity = cluster.witnesses.iter().map(&mut corrected).max().unwrap_or(claim.severity);
     let raised = match claim.severity {
         Severity::Low => Some(Severity::Medium),
         Severity::Medium => Some(Severity::High),
         _ => None,
     };
-    let is_exposed = sensitive.contains(&claim.path) && !cluster.families().is_empty() && is_missing_defence(&claim);
+    let is_exposed =
+        standards.sensitive.contains(&claim.path) && !cluster.families().is_empty() && is_missing_defence(&claim);
     if let Some(raised) = raised.filter(|_| is_exposed) {
         overrides.push(format!("raised from {} to {raised}: a missing defence in high-risk code", claim.severity));
         claim.severity = raised;
@@ -47,8 +59,8 @@ pub(super) fn provisional(cluster: &Cluster, sensitive: &[String]) -> Award {
     Award { claim, overrides }
 }
 
-pub(super) fn decide(cluster: &Cluster, electorate: &Electorate, sensitive: &[String]) -> Award {
-    let mut award = provisional(cluster, sensitive);
+pub(super) fn decide(cluster: &Cluster, electorate: &Electorate, standards: &Standards) -> Award {
+    let mut award = provisional(cluster, standards);
     let by_a_check = cluster
         .witnesses
         .iter()
@@ -68,8 +80,9 @@ pub(super) fn decide(cluster: &Cluster, electorate: &Electorate, sensitive: &[St
 }
 
 /// A fact speaks for itself. Otherwise: well placed, explained, and closest to what the others said.
-fn clearest(cluster: &Cluster) -> &Witness {
-    let wordings: Vec<Wording> = cluster.witnesses.iter().map(|witness| Wording::of(&witness.claim)).collect();
+pub(super) fn clearest(cluster: &Cluster) -> &Witness {
+    let firsts: Vec<&Witness> = cluster.first_of_each_source().collect();
+    let wordings: Vec<Wording> = firsts.iter().map(|witness| Wording::of(&witness.claim)).collect();
     let rank = |(witness, wording): &(&Witness, &Wording)| {
         let is_fact = matches!(witness.origin, Origin::Check { certainty: Certainty::Fact, .. });
         let agreement = (wordings.iter().map(|other| wording.likeness(other)).sum::<f64>() * 100.0) as u32;
@@ -81,10 +94,11 @@ fn clearest(cluster: &Cluster) -> &Witness {
             *severity,
             !fix.is_empty(),
             agreement,
+            std::cmp::Reverse(witness.rank),
             rationale.len().min(400),
         )
     };
-    cluster.witnesses.iter().zip(&wordings).rev().max_by_key(rank).map_or(&cluster.witnesses[0], |(witness, _)| witness)
+    firsts.iter().copied().zip(&wordings).rev().max_by_key(rank).map_or(&cluster.witnesses[0], |(witness, _)| witness)
 }
 
 fn is_missing_defence(claim: &Claim) -> bool {

@@ -3,19 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cluster::Electorate;
-use super::deliberate::{Judged, Objection};
+use super::deliberate::Objection;
 use super::fan_out::Opinion;
+use super::judge::Judged;
+use super::lessons::Lessons;
 use super::rubric::Chosen;
 use super::scope::{Answers, Scope};
-use super::{panel, verdict, warnings};
+use super::{advice, panel, verdict, warnings};
 use crate::change::size;
 use crate::checks::Inspection;
 use crate::config::EngineSpec;
 use crate::engine::Caller;
 use crate::model::{
-    Call, ChangeSummary, CheckSummary, Disposition, EngineStatus, EngineSummary, FileChange, FileSummary, Finding,
-    IntentAlignment, IntentSource, LineKind, REPORT_SCHEMA, Reason, Report, RubricSummary, RunUsage, Snr, Stage, Step,
-    Usage,
+    Call, ChangeSummary, CheckOutcome, CheckSummary, Disposition, EngineStatus, EngineSummary, FileChange, FileSummary,
+    Finding, IntentAlignment, IntentSource, LineKind, REPORT_SCHEMA, Reason, Report, RubricSummary, RunUsage, Snr,
+    Stage, Step, Usage, thousandths,
 };
 use crate::store::Run;
 
@@ -35,6 +37,7 @@ pub(super) struct Results<'a> {
     pub(super) objections: Vec<Objection>,
     pub(super) judged: Vec<Judged>,
     pub(super) fixed: Vec<Finding>,
+    pub(super) lessons: &'a Lessons,
 }
 
 impl Results<'_> {
@@ -44,12 +47,16 @@ impl Results<'_> {
             [Disposition::Reported, Disposition::Held, Disposition::Rejected].map(|it| self.findings(it));
         let outcome = verdict::decide(&self.facts(&findings, &held));
         let (calls, snr) = (self.caller.calls(), self.snr());
-        let check = |it: &crate::model::CheckOutcome| CheckSummary {
+        let check = |it: &CheckOutcome| CheckSummary {
             name: it.name.to_owned(),
             tier: it.tier,
             result: it.result,
             summary: it.summary.clone(),
         };
+        let was_reviewed = self.opinions.iter().any(|opinion| opinion.judgement.is_some());
+        let prediction =
+            was_reviewed.then(|| advice::compare(scope, &self.lessons.knowledge, &self.inspection, &findings));
+        let particulars = self.judged.iter().map(|it| (it.finding.id.clone(), it.particulars.clone())).collect();
         let report = Report {
             schema: REPORT_SCHEMA,
             run: self.run.to_owned(),
@@ -79,6 +86,7 @@ impl Results<'_> {
             held,
             rejected,
             fixed: self.fixed,
+            prediction,
         };
         let trail = |Judged { finding, disposition, mut trail, .. }| {
             let gate = &scope.config.policy.gate;
@@ -90,14 +98,21 @@ impl Results<'_> {
             trail.push(Step { stage: Stage::Verdict, note: format!("{}; {effect}", report.verdict) });
             (finding.id, trail)
         };
-        Run { trails: self.judged.into_iter().map(trail).collect(), report }
+        Run {
+            trails: self.judged.into_iter().map(trail).collect(),
+            report,
+            particulars,
+            change_digest: scope.change().digest.clone(),
+        }
     }
 
-    /// The gravest and best supported first.
+    /// The gravest first, and among equals the likeliest.
     fn findings(&self, disposition: Disposition) -> Vec<Finding> {
         let mut findings: Vec<Finding> =
             self.judged.iter().filter(|it| it.disposition == disposition).map(|it| it.finding.clone()).collect();
-        findings.sort_by(|a, b| (b.severity, b.tier, &a.path, a.line).cmp(&(a.severity, a.tier, &b.path, b.line)));
+        let by_weight =
+            |a: &Finding, b: &Finding| b.severity.cmp(&a.severity).then(b.probability.total_cmp(&a.probability));
+        findings.sort_by(|a, b| by_weight(a, b).then((&a.path, a.line).cmp(&(&b.path, b.line))));
         findings
     }
 
@@ -128,9 +143,15 @@ impl Results<'_> {
             self_graded: by_anyone.difference(&by_others).map(|path| path.as_str()).collect(),
             reported,
             held,
-            checks: &self.inspection.outcomes,
+            checks: self.inspection.outcomes.iter().filter(|check| !self.is_dismissed(check)).collect(),
             intent_failures: self.standing_objections().filter(|_| is_stated).collect(),
         }
+    }
+
+    /// Whether people have dismissed everything that a check found.
+    fn is_dismissed(&self, check: &CheckOutcome) -> bool {
+        let mut found = self.judged.iter().filter(|it| it.particulars.checks.iter().any(|name| name == check.name));
+        !check.findings.is_empty() && found.all(|it| it.has_precedent && it.disposition == Disposition::Rejected)
     }
 
     pub(super) fn standing_objections(&self) -> impl Iterator<Item = String> {
@@ -236,8 +257,4 @@ impl Results<'_> {
         let mut seen = BTreeSet::new();
         panel.everyone().filter(|engine| seen.insert(&engine.name)).filter_map(summary).collect()
     }
-}
-
-fn thousandths(value: f64) -> f64 {
-    (value * 1000.0).round() / 1000.0
 }

@@ -1,8 +1,8 @@
 //! FILTER: the reasons for not reporting a finding that may well be true.
 
 use super::cluster::Cluster;
-use crate::config::Recipe;
-use crate::model::{Claim, Severity, StyleBiasCheck};
+use super::judge::Standards;
+use crate::model::{Category, Claim, StyleBiasCheck, text};
 
 const UNFAMILIAR: &[&str] = &[
     "unfamiliar",
@@ -27,8 +27,8 @@ const UNUSUAL: &[&str] = &[
     "unidiomatic",
     "non-idiomatic",
 ];
-/// The starts of words that name a consequence or a rule.
-const SUBSTANCE: &[&str] = &[
+/// The starts of words that say what goes wrong.
+const HARMS: &[&str] = &[
     "crash",
     "panic",
     "fail",
@@ -52,18 +52,30 @@ const SUBSTANCE: &[&str] = &[
     "hang",
     "slow",
     "expos",
-    "guideline",
-    "violat",
     "vulnerab",
+    "null",
+    "nil",
+    "undefined",
 ];
+const RULES: &[&str] = &["guideline", "violat"];
+
+fn has_word(claim: &Claim, starts: &[&str]) -> bool {
+    [&claim.title, &claim.rationale]
+        .into_iter()
+        .flat_map(|text| text::words(text))
+        .any(|word| starts.iter().any(|start| word.starts_with(start)))
+}
+
+pub(super) fn names_a_harm(claim: &Claim) -> bool {
+    has_word(claim, HARMS)
+}
 
 /// Fails a finding whose only reason is that the code is not what the model is used to.
 pub(super) fn style_bias(cluster: &Cluster) -> StyleBiasCheck {
     let is_biased = |claim: &Claim| {
         let text = format!("{} {}", claim.title, claim.rationale).to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-        let has_substance =
-            text.split(|c: char| !c.is_alphabetic()).any(|word| SUBSTANCE.iter().any(|start| word.starts_with(start)));
+        let has_substance = names_a_harm(claim) || has_word(claim, RULES);
         !has_substance && (says(UNFAMILIAR) || (says(UNUSUAL) && !claim.severity.is_serious()))
     };
     let all_biased =
@@ -72,15 +84,16 @@ pub(super) fn style_bias(cluster: &Cluster) -> StyleBiasCheck {
 }
 
 /// Why a finding is rejected whether or not it is true.
-pub(super) fn objection(cluster: &Cluster, claim: &Claim, recipe: &Recipe, fail_on: Severity) -> Option<String> {
+pub(super) fn objection(cluster: &Cluster, claim: &Claim, standards: &Standards) -> Option<String> {
+    let (recipe, floor) = (standards.recipe, standards.floor());
     if style_bias(cluster) == StyleBiasCheck::Fail {
         return Some("its only reason is that the code is unfamiliar".to_owned());
     }
     // Calling a serious finding "style" is a dismissal without evidence.
     let as_style = cluster.testimony.iter().find(|testimony| testimony.style_only && !claim.severity.is_serious());
     let by_examiner = as_style.and_then(|testimony| {
-        let reason = recipe.excludes(crate::model::Category::Style, claim.severity, fail_on)?;
+        let reason = recipe.excludes(Category::Style, claim.severity, floor)?;
         Some(format!("{reason}, in {}'s view", testimony.examiner))
     });
-    recipe.excludes(claim.category, claim.severity, fail_on).or(by_examiner)
+    recipe.excludes(claim.category, claim.severity, floor).or(by_examiner)
 }

@@ -5,10 +5,11 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::briefing::Briefing;
 use super::cluster::{SAME_DEFECT, Wording, affinity};
-use super::deliberate::Judged;
+
 use super::fan_out::Opinion;
 use super::ground::anchor::{self, Anchor};
 use super::identity;
+use super::judge::Judged;
 use super::normalize::{Origin, Witness};
 use crate::model::{
     CheckOutcome, CheckResult, Claim, Disposition, FileChange, Finding, FindingState, LineKind, Side, Tier, text,
@@ -61,7 +62,12 @@ impl Continuity<'_> {
     }
 
     /// Gives ids and states, and returns the findings that are fixed with the history to keep.
-    pub(super) fn settle(&self, judged: &mut [Judged], checks: &[CheckOutcome], run: &str) -> (Vec<Finding>, History) {
+    pub(super) fn settle(
+        &self,
+        judged: &mut [Judged],
+        checks: &[CheckOutcome],
+        run: &str,
+    ) -> (Vec<OpenFinding>, History) {
         let (scope, earlier) = (self.briefing.scope, self.earlier);
         let known: Vec<&Finding> = earlier.open.iter().map(|open| &open.finding).chain(&earlier.rejected).collect();
         let matches =
@@ -88,9 +94,9 @@ impl Continuity<'_> {
             finding.state = if was_open { FindingState::Persisting } else { FindingState::New };
             let site = self.site(&finding.path, finding.side, finding.line);
             // A serious finding is reported however late it comes: a pass must be earned.
-            let is_minor = !finding.severity.is_serious()
-                && finding.severity < scope.config.policy.gate.fail_on
-                && judged.cluster.certainty().is_none();
+            let is_minor = judged.is_minor(scope.config.policy.gate.fail_on)
+                && judged.cluster.certainty().is_none()
+                && !judged.has_precedent;
             let is_afterthought = !was_open
                 && is_minor
                 && scope.reuses_answers()
@@ -108,6 +114,7 @@ impl Continuity<'_> {
                     disposition,
                     run: run.to_owned(),
                     site,
+                    particulars: judged.particulars.clone(),
                     claims: self.claims_of(judged),
                 }),
             }
@@ -117,7 +124,7 @@ impl Continuity<'_> {
         let mut fixed = Vec::new();
         for (_, open) in earlier.open.iter().enumerate().filter(|(index, _)| !continued.contains(index)) {
             match self.is_fixed(open, checks) {
-                true => fixed.push(open.finding.clone()),
+                true => fixed.push(open.clone()),
                 false => next.open.push(open.clone()),
             }
         }

@@ -8,7 +8,7 @@ use crate::model::{Change, Finding, text};
 
 /// For each current finding, the index of the earlier finding that it continues.
 pub(super) fn matches(change: &Change, current: &[&Finding], earlier: &[&Finding]) -> Vec<Option<usize>> {
-    let wording = |finding: &Finding| Wording::new(&finding.title, &finding.rationale, &finding.quote);
+    let wording = |finding: &Finding| Wording::of(&finding.claim());
     let mut by_path: BTreeMap<&str, Vec<(usize, Wording, String)>> = BTreeMap::new();
     for (index, finding) in earlier.iter().enumerate() {
         by_path.entry(&finding.path).or_default().push((index, wording(finding), squeeze(&finding.quote)));
@@ -20,9 +20,7 @@ pub(super) fn matches(change: &Change, current: &[&Finding], earlier: &[&Finding
         for (then, earlier_words, earlier_quote) in
             [Some(finding.path.as_str()), old_path].iter().flatten().filter_map(|path| by_path.get(path)).flatten()
         {
-            let same_code = !quote.is_empty()
-                && !earlier_quote.is_empty()
-                && (quote.contains(earlier_quote) || earlier_quote.contains(&quote));
+            let same_code = overlaps(&quote, earlier_quote);
             let likeness =
                 words.likeness(earlier_words) + affinity(same_code, finding.category == earlier[*then].category);
             // On other code, the same words may well be the same mistake made somewhere else.
@@ -46,6 +44,15 @@ pub(super) fn matches(change: &Change, current: &[&Finding], earlier: &[&Finding
         }
     }
     matched
+}
+
+fn overlaps(quote: &str, other: &str) -> bool {
+    !quote.is_empty() && !other.is_empty() && (quote.contains(other) || other.contains(quote))
+}
+
+/// Findings about a whole file quote nothing, so their titles must agree.
+pub(super) fn is_same_code(a: &Finding, b: &Finding) -> bool {
+    overlaps(&squeeze(&a.quote), &squeeze(&b.quote)) || (a.line == 0 && b.line == 0 && a.title == b.title)
 }
 
 /// Made from the code and not from the wording, so that it is the same even with no history.

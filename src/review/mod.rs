@@ -4,6 +4,7 @@
 //! SCOPE → RUBRIC → FAN-OUT → NORMALIZE → CLUSTER → GROUND → ARBITRATE → FILTER → VERDICT
 //! ```
 
+mod advice;
 mod arbitrate;
 mod assemble;
 mod briefing;
@@ -11,12 +12,16 @@ mod cluster;
 mod code;
 mod context;
 mod deliberate;
+pub(crate) mod eval;
 mod fan_out;
+pub(crate) mod feedback;
 mod filter;
 mod ground;
 mod history;
 mod identity;
 mod inspect;
+mod judge;
+mod lessons;
 mod memo;
 mod normalize;
 mod panel;
@@ -30,6 +35,7 @@ mod session;
 mod verdict;
 mod warnings;
 
+pub(crate) use advice::advise;
 pub(crate) use panel::default_panel;
 pub(crate) use pipeline::{Services, run};
 pub(crate) use plan::plan;

@@ -4,7 +4,7 @@ use super::code::Code;
 use super::fan_out::Opinion;
 use super::ground::anchor::{self, Anchor};
 use crate::checks::mask;
-use crate::model::{Category, Certainty, CheckOutcome, Claim, MalformedFinding, Severity, Side, text};
+use crate::model::{Certainty, CheckOutcome, Claim, MalformedFinding, Severity, text};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Origin {
@@ -38,6 +38,8 @@ pub(super) struct Witness {
     pub(super) claim: Claim,
     pub(super) origin: Origin,
     pub(super) anchor: Anchor,
+    /// Its place in its engine's list, the gravest first.
+    pub(super) rank: usize,
     /// Where the engine said it was, if it has been moved.
     pub(super) stated_at: Option<String>,
     /// Made in an earlier review of the same code, and not repeated in this one.
@@ -45,6 +47,10 @@ pub(super) struct Witness {
 }
 
 impl Witness {
+    pub(super) fn new(claim: Claim, origin: Origin, anchor: Anchor) -> Self {
+        Self { claim, origin, anchor, rank: 0, stated_at: None, is_carried: false }
+    }
+
     pub(super) fn from_engine(code: &Code, origin: Origin, stated: &Claim) -> Self {
         let clean = |text: &str| mask(text.trim()).into_owned();
         let claim = Claim {
@@ -57,40 +63,35 @@ impl Witness {
         let (claim, anchor) = anchor::place(code, claim);
         let stated_at = ((&claim.path, claim.line) != (&stated.path, stated.line))
             .then(|| format!("{}:{}", stated.path, stated.line));
-        Self { claim, origin, anchor, stated_at, is_carried: false }
+        Self { stated_at, ..Self::new(claim, origin, anchor) }
     }
 
     fn unreadable(origin: Origin, finding: &MalformedFinding) -> Self {
         let claim = Claim {
-            path: String::new(),
-            line: 0,
-            end_line: 0,
-            side: Side::New,
-            severity: Severity::Info,
-            category: Category::Correctness,
-            title: "A finding that could not be read".to_owned(),
             rationale: mask(&finding.raw).into_owned(),
-            quote: String::new(),
-            fix: String::new(),
+            ..Claim::unplaced("A finding that could not be read", Severity::Info)
         };
-        Self { claim, origin, anchor: Anchor::Nowhere(finding.problem.clone()), stated_at: None, is_carried: false }
+        Self::new(claim, origin, Anchor::Nowhere(finding.problem.clone()))
     }
 }
 
 pub(super) fn witnesses(code: &Code, opinions: &[Opinion], checks: &[CheckOutcome]) -> Vec<Witness> {
     let mut witnesses = Vec::new();
     for opinion in opinions {
-        witnesses.extend(opinion.claims.iter().map(|claim| Witness::from_engine(code, Origin::of(opinion), claim)));
+        let mut claims: Vec<&Claim> = opinion.claims.iter().collect();
+        claims.sort_by_key(|claim| std::cmp::Reverse(claim.severity));
+        let witness = |(rank, claim)| Witness { rank, ..Witness::from_engine(code, Origin::of(opinion), claim) };
+        witnesses.extend(claims.into_iter().enumerate().map(witness));
         let malformed = opinion.judgement.iter().flat_map(|judgement| &judgement.malformed);
         witnesses.extend(malformed.map(|finding| Witness::unreadable(Origin::of(opinion), finding)));
     }
     for check in checks {
-        witnesses.extend(check.findings.iter().map(|finding| Witness {
-            claim: finding.claim.clone(),
-            origin: Origin::Check { name: check.name, certainty: finding.certainty },
-            anchor: Anchor::Quoted,
-            stated_at: None,
-            is_carried: false,
+        witnesses.extend(check.findings.iter().map(|finding| {
+            Witness::new(
+                finding.claim.clone(),
+                Origin::Check { name: check.name, certainty: finding.certainty },
+                Anchor::Quoted,
+            )
         }));
     }
     witnesses

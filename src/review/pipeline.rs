@@ -10,14 +10,17 @@ use super::briefing::Briefing;
 use super::context::Context;
 use super::history::Continuity;
 use super::inspect::inspect;
+use super::judge::Standards;
+use super::lessons::Lessons;
 use super::memo::Memos;
 use super::recording::Recording;
 use super::scope::{Answers, Scope};
 use super::session::{RunLedger, Session};
-use super::{blocking, cluster, deliberate, fan_out, normalize, rubric};
+use super::{blocking, cluster, deliberate, fan_out, feedback, judge, normalize, rubric};
+use crate::calibrate::Knowledge;
 use crate::change::snapshot::Export;
 use crate::engine::{Caller, CallerOptions, Pool, Workspace};
-use crate::model::{Error, Event, Events, Report, Result, RubricSource, Stage, Verdict};
+use crate::model::{Claim, Error, Event, Events, Report, Result, RubricSource, Stage, Verdict};
 use crate::report;
 use crate::store::Store;
 
@@ -33,6 +36,8 @@ pub(crate) struct Finished {
     pub(crate) report: Report,
     /// If one was asked for.
     pub(crate) recording: Option<Recording>,
+    /// What each engine said, before any of it was checked.
+    pub(super) claims: Vec<(String, Vec<Claim>)>,
 }
 
 /// Reviews the change and stores the run.
@@ -49,6 +54,9 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     let caller = caller(&scope, services, &run);
     let earlier = store.history(&scope.change().repository, &scope.lineage())?.unwrap_or_default();
     let inspection = tokio::spawn(inspect(scope.clone(), services.cancel.clone()));
+    let lessons =
+        Lessons::new(Knowledge::new(store.log(&scope.change().repository)?), scope.config.policy.calibration.cutoff);
+    let standards = Standards::of(&scope, &lessons);
 
     enter(Stage::Rubric)?;
     let ((chosen, rubric_warning), materials) =
@@ -76,10 +84,9 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     let electorate = deliberate::electorate(&scope, &opinions);
     let mut clusters = cluster::group(witnesses);
     enter(Stage::Ground)?;
-    let objections = deliberate::cross_examine(&session, &opinions, &electorate, &mut clusters).await?;
+    let objections = deliberate::cross_examine(&session, &standards, &opinions, &electorate, &mut clusters).await?;
     enter(Stage::Arbitrate)?;
-    let mut judged: Vec<_> =
-        clusters.into_iter().map(|cluster| deliberate::judge(&scope, &electorate, cluster)).collect();
+    let mut judged = judge::judge_in_scope(&scope, &standards, &electorate, clusters);
     enter(Stage::Filter)?;
     let (fixed, mut history) = continuity.settle(&mut judged, &inspection.outcomes, &run);
     if chosen.source == RubricSource::MetaJudge {
@@ -101,19 +108,23 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
         inspection,
         objections,
         judged,
-        fixed,
+        fixed: fixed.iter().map(|open| open.finding.clone()).collect(),
+        lessons: &lessons,
     };
     let finished = results.into_run();
     if finished.report.verdict == Verdict::Refused {
         store.save_beside(&run, "REFUSAL.md", &report::markdown(&finished.report))?;
     }
+    let outcomes = feedback::outcomes(&finished, &scope.recipe, fixed);
     let (shared, memos) = (services.store.clone(), session.memos.take());
-    let report = blocking(move || shared.save_run(&finished, &history, &memos).map(|()| finished.report)).await?;
+    let report =
+        blocking(move || shared.save_run(&finished, &history, &memos, &outcomes).map(|()| finished.report)).await?;
     tracing::info!(run, verdict = %report.verdict, "review finished");
     let is_recorded = matches!(scope.options.answers, Answers::Engines { record: true, .. });
     let recording =
         is_recorded.then(|| Recording::new(&scope.unmasked.change, &scope.panel, chosen.clone(), caller.tape()));
-    Ok(Finished { report, recording })
+    let claims = opinions.iter().map(|opinion| (opinion.engine.name.clone(), opinion.claims.clone())).collect();
+    Ok(Finished { report, recording, claims })
 }
 
 fn describe(scope: &Scope) -> String {

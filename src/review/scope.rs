@@ -15,7 +15,7 @@ use crate::change::size::Size;
 use crate::change::snapshot::Snapshot;
 use crate::change::{self, Resolved, Target, roles};
 use crate::checks::{self, Rules, Supplied};
-use crate::config::{Config, POLICY_FILE, Recipe};
+use crate::config::{Config, DEFAULT_RECIPE, POLICY_FILE, Recipe};
 use crate::model::{
     Change, Commit, Depth, Error, FileChange, Intent, IntentSource, Reason, Result, Risk, Rubric, Tree, text,
 };
@@ -37,6 +37,24 @@ pub(crate) struct Options {
     pub(crate) author_model: Option<String>,
     pub(crate) allow_large: bool,
     pub(crate) answers: Answers,
+}
+
+impl Options {
+    /// A review of the target with every default.
+    pub(crate) fn new(dir: PathBuf, target: Target) -> Self {
+        Self {
+            dir,
+            target,
+            intent: None,
+            engines: Vec::new(),
+            recipe: DEFAULT_RECIPE.to_owned(),
+            rubric: RubricChoice::Kept,
+            supplied: Supplied::default(),
+            author_model: None,
+            allow_large: false,
+            answers: Answers::Engines { use_cache: true, record: false },
+        }
+    }
 }
 
 pub(crate) enum RubricChoice {

@@ -72,6 +72,14 @@ pub(super) fn gather(results: &Results, snr: &Snr) -> Vec<Reason> {
             );
         }
     }
+    for class in &results.lessons.held_back {
+        warn(
+            "ceiling",
+            format!(
+                "minor findings on {class} are held back, as too many were judged wrong; judge the held ones to bring them back"
+            ),
+        );
+    }
     if snr.low {
         warn(
             "low_snr",

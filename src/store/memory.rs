@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Fault, Store, decode, encode, table};
-use crate::model::{Claim, Disposition, Finding, Result, Rubric};
+use crate::model::{Claim, Disposition, Finding, Particulars, Result, Rubric};
 
 /// By repository and lineage.
 const HISTORIES: TableDefinition<(&str, &str), &[u8]> = TableDefinition::new("histories");
@@ -40,6 +40,7 @@ pub(crate) struct OpenFinding {
     pub(crate) run: String,
     /// The digest of the code that it is about.
     pub(crate) site: String,
+    pub(crate) particulars: Particulars,
     /// Each engine's claim, with the digest of how that engine was asked.
     pub(crate) claims: Vec<(String, Claim)>,
 }

@@ -3,6 +3,7 @@
 //! Values are JSON, so that a record can gain fields without a migration. Every method blocks.
 
 mod calls;
+mod log;
 mod memory;
 mod runs;
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::memory::{self, History};
 use super::{Store, decode, encode, table};
-use crate::model::{Error, Report, Result, Step, Verdict};
+use crate::model::{Error, LogEntry, Particulars, Report, Result, Step, Verdict};
 
 const RUNS: TableDefinition<&str, &[u8]> = TableDefinition::new("runs");
 /// By the order in which runs finished.
@@ -22,6 +22,8 @@ pub(crate) struct Run {
     pub(crate) report: Report,
     /// What each stage did to each finding, by its id.
     pub(crate) trails: BTreeMap<String, Vec<Step>>,
+    pub(crate) particulars: BTreeMap<String, Particulars>,
+    pub(crate) change_digest: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,7 +55,13 @@ impl RunSummary {
 
 impl Store {
     /// Saves a run together with what later runs should remember of it.
-    pub(crate) fn save_run(&self, run: &Run, history: &History, memos: &[(String, serde_json::Value)]) -> Result<()> {
+    pub(crate) fn save_run(
+        &self,
+        run: &Run,
+        history: &History,
+        memos: &[(String, serde_json::Value)],
+        outcomes: &[LogEntry],
+    ) -> Result<()> {
         let report = &run.report;
         self.write(|writer| {
             writer.open_table(RUNS)?.insert(report.run.as_str(), encode(run)?.as_slice())?;
@@ -65,6 +73,7 @@ impl Store {
             for (_, finding) in report.all_findings() {
                 finding_runs.insert((finding.id.as_str(), report.repository.as_str()), report.run.as_str())?;
             }
+            super::log::append(writer, &report.repository, outcomes)?;
             memory::save(writer, &report.repository, history, memos)
         })
     }

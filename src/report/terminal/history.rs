@@ -38,7 +38,17 @@ pub(crate) struct Explanation<'a> {
 
 pub(crate) fn explanation(explanation: &Explanation, width: usize) -> String {
     let mut page = Page::new(width);
-    page.line(&[(BOLD, explanation.disposition.as_str()), (DIM, &format!("  in run {}", explanation.run))]);
+    page.line(&[
+        (BOLD, explanation.disposition.as_str()),
+        (
+            DIM,
+            &format!(
+                "  in run {} · {:.0}% likely to be real",
+                explanation.run,
+                explanation.finding.probability * 100.0
+            ),
+        ),
+    ]);
     finding(&mut page, explanation.finding);
     page.gap();
     for steps in explanation.steps.chunk_by(|a, b| a.stage == b.stage) {

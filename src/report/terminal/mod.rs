@@ -1,11 +1,13 @@
 //! Results as coloured text for people.
 
 mod history;
+mod learning;
 mod page;
 mod review;
 mod setup;
 
 pub(crate) use history::{Explanation, Open, calls, explanation, open_findings, runs};
+pub(crate) use learning::{advice, applied, calibration, evaluation, judgment, trust};
 pub(crate) use page::harmless;
 pub(crate) use review::review;
 pub(crate) use setup::{Diagnosis, EngineDiagnosis, diagnosis, plan};

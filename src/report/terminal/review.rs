@@ -1,7 +1,7 @@
 //! A review in the terminal: the verdict, then the findings, then how they were reached.
 
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, severity_style, verdict_style};
-use crate::model::{CheckResult, EngineStatus, Finding, Report, text};
+use crate::model::{CheckResult, EngineStatus, Finding, Report, SplitPart, text};
 use crate::report::phrases;
 
 /// Of a long list that is not the point of the report.
@@ -24,12 +24,7 @@ pub(crate) fn review(report: &Report, width: usize) -> String {
     briefly(&mut page, "Held for a person", &report.held, usize::MAX);
     briefly(&mut page, "Rejected", &report.rejected, MAX_LISTED);
     briefly(&mut page, "Fixed since the last review", &report.fixed, MAX_LISTED);
-    if !report.change.split_plan.is_empty() {
-        page.heading("A way to split this change");
-        for (number, part) in (1..).zip(&report.change.split_plan) {
-            page.item((BOLD, &format!("{number}.")), &format!("{} ({})", part.title, text::count(part.lines, "line")));
-        }
-    }
+    split_plan(&mut page, &report.change.split_plan);
     files(&mut page, report);
     engines(&mut page, report);
     checks(&mut page, report);
@@ -106,6 +101,15 @@ fn briefly(page: &mut Page, title: &str, findings: &[Finding], limit: usize) {
 fn more(page: &mut Page, all: usize, shown: usize) {
     if all > shown {
         page.line(&[(DIM, &format!("  and {} more; `tribunal show --format json` has them all", all - shown))]);
+    }
+}
+
+pub(super) fn split_plan(page: &mut Page, parts: &[SplitPart]) {
+    if !parts.is_empty() {
+        page.heading("A way to split this change");
+    }
+    for (number, part) in (1..).zip(parts) {
+        page.item((BOLD, &format!("{number}.")), &format!("{} ({})", part.title, text::count(part.lines, "line")));
     }
 }
 

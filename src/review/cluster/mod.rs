@@ -7,6 +7,7 @@ mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use self::wording::Topics;
 pub(super) use self::wording::Wording;
 use super::ground::Testimony;
 use super::ground::anchor::Anchor;
@@ -37,6 +38,8 @@ impl Electorate {
 pub(super) struct Cluster {
     /// Never empty, and sorted.
     pub(super) witnesses: Vec<Witness>,
+    /// The mean likeness of the wordings of different sources; 0 for a lone source.
+    pub(super) cohesion: f64,
     pub(super) testimony: Vec<Testimony>,
 }
 
@@ -50,11 +53,18 @@ impl Cluster {
         self.witnesses.iter().map(|witness| &witness.anchor).min().unwrap_or(&Anchor::Unquoted)
     }
 
+    /// A source that says a thing twice usually says it best the first time.
+    pub(super) fn first_of_each_source(&self) -> impl Iterator<Item = &Witness> {
+        let mut firsts: Vec<&Witness> = self.witnesses.iter().collect();
+        firsts.sort_by_key(|witness| {
+            (witness.origin.family().is_none(), witness.origin.name(), &witness.anchor, witness.rank)
+        });
+        firsts.dedup_by_key(|witness| witness.origin.name());
+        firsts.into_iter()
+    }
+
     pub(super) fn sources(&self) -> Vec<String> {
-        let origins: BTreeSet<&Origin> = self.witnesses.iter().map(|witness| &witness.origin).collect();
-        let mut names: Vec<String> = origins.into_iter().map(|origin| origin.name().to_owned()).collect();
-        names.dedup();
-        names
+        self.first_of_each_source().map(|witness| witness.origin.name().to_owned()).collect()
     }
 
     pub(super) fn families(&self) -> BTreeSet<&str> {
@@ -87,7 +97,8 @@ impl Cluster {
 /// The result does not depend on the order of the witnesses.
 pub(super) fn group(mut witnesses: Vec<Witness>) -> Vec<Cluster> {
     witnesses.sort();
-    let wordings: Vec<Wording> = witnesses.iter().map(|witness| Wording::of(&witness.claim)).collect();
+    let topics = Topics::of(witnesses.iter().map(|witness| (witness.origin.name(), &witness.claim)));
+    let wordings: Vec<Wording> = witnesses.iter().map(|witness| Wording::among(&witness.claim, &topics)).collect();
     let all = &witnesses;
     let neighbours = (0..all.len()).flat_map(|a| {
         // A claim about the whole file sorts first, and may meet any other in it.
@@ -99,9 +110,18 @@ pub(super) fn group(mut witnesses: Vec<Witness>) -> Vec<Cluster> {
     });
     let likeness = |a: usize, b: usize| likeness(&all[a], &all[b], || wordings[a].likeness(&wordings[b]));
     let groups = linkage::groups(all.len(), neighbours, likeness, SAME_DEFECT);
-    let cluster = |members: Vec<usize>| Cluster {
-        witnesses: members.into_iter().map(|index| all[index].clone()).collect(),
-        testimony: Vec::new(),
+    let cluster = |members: Vec<usize>| {
+        let pairs = members.iter().flat_map(|a| members.iter().map(move |b| (*a, *b)));
+        let likenesses: Vec<f64> = pairs
+            .filter(|(a, b)| all[*a].origin < all[*b].origin)
+            .map(|(a, b)| wordings[a].likeness(&wordings[b]))
+            .collect();
+        let cohesion = likenesses.iter().sum::<f64>() / likenesses.len().max(1) as f64;
+        Cluster {
+            witnesses: members.into_iter().map(|index| all[index].clone()).collect(),
+            cohesion,
+            testimony: Vec::new(),
+        }
     };
     groups.into_iter().map(cluster).collect()
 }
@@ -117,7 +137,8 @@ fn is_near(a: &Claim, b: &Claim) -> bool {
 pub(super) fn affinity(same_line: bool, same_category: bool) -> f64 {
     match (same_line, same_category) {
         (true, true) => 0.22,
-        (true, false) | (false, true) => 0.06,
+        (false, true) => 0.08,
+        (true, false) => 0.06,
         (false, false) => -0.05,
     }
 }
@@ -129,8 +150,8 @@ fn likeness(a: &Witness, b: &Witness, wording: impl FnOnce() -> f64) -> f64 {
     let same_line = (x.line, x.side) == (y.line, y.side);
     if is_lost(a) || is_lost(b) || x.path != y.path {
         NEVER
-    } else if a.origin == b.origin {
-        // One source that speaks twice nearly always means two things.
+    } else if a.origin == b.origin && x.line.max(y.line) > 0 {
+        // One source that points at code twice nearly always means two things.
         if same_line && wording() >= 0.75 { 1.0 } else { NEVER }
     } else if x.line == 0 || y.line == 0 || is_near(x, y) {
         wording() + affinity(same_line && x.line > 0, x.category == y.category)

@@ -3,14 +3,9 @@ use proptest::prelude::*;
 use super::*;
 use crate::testing::{claim, seeded};
 
-pub(in crate::review) fn witness(engine: &str, line: u32, title: &str) -> Witness {
-    Witness {
-        claim: Claim { quote: "return sum(values) / len(values)".into(), ..claim("a.py", line, title) },
-        origin: Origin::Engine { name: engine.into(), family: engine[..1].into() },
-        anchor: Anchor::Quoted,
-        stated_at: None,
-        is_carried: false,
-    }
+fn witness(engine: &str, line: u32, title: &str) -> Witness {
+    let claim = Claim { quote: "return sum(values) / len(values)".into(), ..claim("a.py", line, title) };
+    Witness::new(claim, Origin::Engine { name: engine.into(), family: engine[..1].into() }, Anchor::Quoted)
 }
 
 fn sizes(witnesses: Vec<Witness>) -> Vec<usize> {

@@ -1,6 +1,7 @@
 //! How alike two findings read.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::LazyLock;
 
 use crate::model::{Claim, text};
 
@@ -41,16 +42,40 @@ const SYNONYMS: &[&[&str]] = &[
 /// Findings on one line all speak of its names, whatever their defect.
 const QUOTED_WORD_WEIGHT: f64 = 0.4;
 
+/// A compound name counts whole, and its parts count for this much each.
+const NAME_PART_WEIGHT: f64 = 0.5;
+
+/// How many of one source's claims use each word, on average. A word that a source uses of many
+/// defects, such as the name of the feature, is the topic of the change and tells none apart.
+#[derive(Debug, Default)]
+pub(super) struct Topics(HashMap<String, f64>);
+
+impl Topics {
+    /// Each claim comes with the name of its source.
+    pub(super) fn of<'a>(claims: impl Iterator<Item = (&'a str, &'a Claim)>) -> Self {
+        let mut uses: HashMap<String, (usize, HashSet<&str>)> = HashMap::new();
+        for (source, claim) in claims {
+            for term in vocabulary(&format!("{} {}", claim.title, claim.rationale)) {
+                let (claims, sources) = uses.entry(term).or_default();
+                *claims += 1;
+                sources.insert(source);
+            }
+        }
+        Self(uses.into_iter().map(|(term, (claims, sources))| (term, claims as f64 / sources.len() as f64)).collect())
+    }
+}
+
 #[derive(Debug, Default)]
 struct Bag(BTreeMap<String, f64>);
 
 impl Bag {
-    fn of(texts: &[(&str, f64)], quoted: &HashSet<String>) -> Self {
+    fn of(texts: &[(&str, f64)], quoted: &HashSet<String>, topics: &Topics) -> Self {
         let mut weights: BTreeMap<String, f64> = BTreeMap::new();
         for (text, weight) in texts {
-            for term in terms(text) {
+            for (term, share) in terms(text) {
                 let discount = if quoted.contains(&term) { QUOTED_WORD_WEIGHT } else { 1.0 };
-                *weights.entry(term).or_default() += weight * discount * discount;
+                let spread = topics.0.get(&term).unwrap_or(&1.0);
+                *weights.entry(term).or_default() += weight * share * discount * discount / spread;
             }
         }
         // The root keeps one repeated word from outweighing the rest.
@@ -72,15 +97,15 @@ pub(in crate::review) struct Wording {
 
 impl Wording {
     pub(in crate::review) fn of(claim: &Claim) -> Self {
-        Self::new(&claim.title, &claim.rationale, &claim.quote)
+        Self::among(claim, &Topics::default())
     }
 
-    pub(in crate::review) fn new(title: &str, rationale: &str, quote: &str) -> Self {
-        let quoted = terms(quote).collect();
+    pub(super) fn among(claim: &Claim, topics: &Topics) -> Self {
+        let quoted = vocabulary(&claim.quote);
         Self {
-            title: Bag::of(&[(title, 1.0)], &quoted),
-            whole: Bag::of(&[(title, 3.0), (rationale, 1.0)], &quoted),
-            plain_title: title.to_lowercase(),
+            title: Bag::of(&[(&claim.title, 1.0)], &quoted, topics),
+            whole: Bag::of(&[(&claim.title, 3.0), (&claim.rationale, 1.0)], &quoted, topics),
+            plain_title: claim.title.to_lowercase(),
         }
     }
 
@@ -92,16 +117,25 @@ impl Wording {
     }
 }
 
-fn terms(text: &str) -> impl Iterator<Item = String> {
-    static IS_FILLER: std::sync::LazyLock<HashSet<&str>> =
-        std::sync::LazyLock::new(|| FILLER.split_whitespace().collect());
-    text::words(&text.replace("ard-cod", "ardcod")).into_iter().filter(|word| !IS_FILLER.contains(word.as_str())).map(
-        |word| {
-            let stem = stem(&word);
+fn vocabulary(text: &str) -> HashSet<String> {
+    terms(text).into_iter().map(|(term, _)| term).collect()
+}
+
+/// Each telling word, with its weight.
+fn terms(text: &str) -> Vec<(String, f64)> {
+    static IS_FILLER: LazyLock<HashSet<&str>> = LazyLock::new(|| FILLER.split_whitespace().collect());
+    let mut terms = Vec::new();
+    for token in text.replace("ard-cod", "ardcod").split(|c: char| !c.is_alphanumeric() && c != '_') {
+        let words = text::words(token);
+        let weight = if words.len() > 1 { NAME_PART_WEIGHT } else { 1.0 };
+        terms.extend((words.len() > 1).then(|| (words.concat(), 1.0)));
+        for word in words.iter().filter(|word| !IS_FILLER.contains(word.as_str())) {
+            let stem = stem(word);
             let names_it = |group: &&&[&str]| group.contains(&stem) || group.contains(&word.as_str());
-            SYNONYMS.iter().find(names_it).map_or(stem, |group| group[0]).to_owned()
-        },
-    )
+            terms.push((SYNONYMS.iter().find(names_it).map_or(stem, |group| group[0]).to_owned(), weight));
+        }
+    }
+    terms
 }
 
 fn stem(word: &str) -> &str {

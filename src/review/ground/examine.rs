@@ -104,6 +104,7 @@ async fn sit(
                 family: engine.family.clone(),
                 is_kin: case.families.contains(&engine.family),
                 decision: Decision::Unsure,
+                has_ruled: false,
                 reason: reason.to_owned(),
                 style_only: false,
                 fix_misses: false,
@@ -118,6 +119,7 @@ async fn sit(
                     let (decision, reason) = weigh(session, &case.claim, ruling);
                     Testimony {
                         decision,
+                        has_ruled: true,
                         style_only: ruling.style_only,
                         fix_misses: ruling.fix_misses,
                         same_as,

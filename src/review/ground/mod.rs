@@ -17,6 +17,8 @@ pub(super) struct Testimony {
     pub(super) is_kin: bool,
     /// `Unsure` also for an examiner that failed, and for a refutation without evidence.
     pub(super) decision: Decision,
+    /// False if the examiner failed, or passed over the claim.
+    pub(super) has_ruled: bool,
     pub(super) reason: String,
     pub(super) style_only: bool,
     pub(super) fix_misses: bool,

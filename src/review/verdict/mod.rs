@@ -31,7 +31,7 @@ pub(super) struct Facts<'a> {
     pub(super) self_graded: Vec<&'a str>,
     pub(super) reported: &'a [Finding],
     pub(super) held: &'a [Finding],
-    pub(super) checks: &'a [CheckOutcome],
+    pub(super) checks: Vec<&'a CheckOutcome>,
     /// Unrefuted objections to an intent that the user stated.
     pub(super) intent_failures: Vec<String>,
 }

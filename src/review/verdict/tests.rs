@@ -65,7 +65,7 @@ impl Run {
             self_graded: Vec::new(),
             reported: &Vec::from_iter(self.reported.map(finding)),
             held: &Vec::from_iter(self.held.map(finding)),
-            checks: &Vec::from_iter(self.failed_check.map(check)),
+            checks: self.failed_check.map(check).iter().collect(),
             intent_failures: Vec::from_iter(self.intent_fails.then(String::new)),
         })
     }

@@ -42,7 +42,9 @@ impl World {
     /// As `with_change`, with more files on `main`.
     pub(crate) fn with_base(files: &[(&str, &str)]) -> Self {
         let world = Self::new();
-        files.iter().for_each(|(path, text)| drop(world.write(path, text)));
+        for (path, text) in files {
+            world.write(path, text);
+        }
         world.write("src/stats.py", STATS).commit("Add total");
         world.git(&["checkout", "-q", "-b", "topic"]);
         world.write("src/stats.py", STATS_WITH_MEAN).commit("Add mean");

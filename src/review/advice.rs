@@ -1,0 +1,88 @@
+//! What can be said of a change before any model reads it.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::inspect::inspect;
+use super::scope::Scope;
+use crate::calibrate::Knowledge;
+use crate::calibrate::patterns::{self, Subject};
+use crate::change::size;
+use crate::checks::Inspection;
+use crate::model::{
+    Advice, Certainty, CheckFinding, Comparison, FileChange, FileRole, FileStatus, Finding, LineKind, PredictedIssue,
+    Result, Severity, Side, Tier,
+};
+
+const CONFIDENCE_OF_AN_INFERENCE: u32 = 70;
+
+pub(crate) async fn advise(scope: Scope, knowledge: &Knowledge) -> Result<Advice> {
+    let scope = Arc::new(scope);
+    let inspection = inspect(scope.clone(), CancellationToken::new()).await?;
+    let mut issues = [from_checks(&inspection), from_patterns(&scope, knowledge)].concat();
+    issues.sort_by_key(|issue| std::cmp::Reverse((issue.severity, issue.confidence)));
+    let score = score(&issues);
+
+    let (change, lines) = (scope.change(), scope.size.lines);
+    let part_size = (scope.config.policy.size.warn_over.saturating_mul(knowledge.split_size() as usize) / 100).max(1);
+    let repository =
+        scope.unmasked.repository.as_ref().filter(|_| change.commits.iter().all(|commit| !commit.id.is_empty()));
+    let sizes = repository.map(|repository| repository.commit_sizes(&change.commits)).transpose()?.unwrap_or_default();
+    Ok(Advice {
+        description: change.description.clone(),
+        lines,
+        score,
+        grade: patterns::grade(score),
+        issues,
+        split_plan: if lines > part_size { size::split_plan(change, part_size) } else { Vec::new() },
+        squash: knowledge.squashes(&change.commits.iter().zip(sizes).collect::<Vec<_>>()),
+    })
+}
+
+/// The checks would only be predicting themselves, so patterns are compared with engines' findings.
+pub(super) fn compare(
+    scope: &Scope,
+    knowledge: &Knowledge,
+    inspection: &Inspection,
+    reported: &[Finding],
+) -> Comparison {
+    let predicted = from_patterns(scope, knowledge);
+    let predicted_score = score(&[from_checks(inspection), predicted.clone()].concat());
+    let actual_score = patterns::quality(reported.iter().map(|finding| (finding.severity, 100)));
+    let from_engines: Vec<&Finding> = reported.iter().filter(|finding| finding.tier != Tier::Check).collect();
+    patterns::compare(&predicted, &from_engines, predicted_score, actual_score)
+}
+
+fn score(issues: &[PredictedIssue]) -> u32 {
+    patterns::quality(issues.iter().map(|issue| (issue.severity, issue.confidence)))
+}
+
+fn from_checks(inspection: &Inspection) -> Vec<PredictedIssue> {
+    let issue = |name: &str, CheckFinding { claim, certainty }: &CheckFinding| PredictedIssue {
+        pattern: name.to_owned(),
+        path: claim.path.clone(),
+        category: claim.category,
+        severity: claim.severity,
+        confidence: if *certainty == Certainty::Fact { 100 } else { CONFIDENCE_OF_AN_INFERENCE },
+        reason: claim.title.clone(),
+    };
+    let all =
+        inspection.outcomes.iter().flat_map(|check| check.findings.iter().map(|finding| issue(check.name, finding)));
+    all.filter(|issue| issue.severity >= Severity::Medium).collect()
+}
+
+fn from_patterns(scope: &Scope, knowledge: &Knowledge) -> Vec<PredictedIssue> {
+    let files = scope.readable();
+    let has_own_tests = |file: &FileChange| file.lines(LineKind::Added).any(|line| line.text.contains("#[test]"));
+    let comes_with_tests = files.iter().any(|file| file.role == FileRole::Test || has_own_tests(file));
+    let code = files.iter().filter(|file| file.role == FileRole::Code && file.status != FileStatus::Deleted);
+    let subjects = code.map(|file| {
+        let document = scope.code.document(&file.path, Side::New);
+        let functions = file.lines(LineKind::Added).filter_map(|line| document.function_at(line.new));
+        let longest_function =
+            functions.map(|function| (function.last_line - function.first_line + 1) as usize).max().unwrap_or(0);
+        Subject { file, longest_function, is_sensitive: scope.risk.sensitive.contains(&file.path), comes_with_tests }
+    });
+    knowledge.predict(&subjects.collect::<Vec<_>>())
+}
