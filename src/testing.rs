@@ -38,7 +38,7 @@ pub(crate) fn claim(path: &str, line: u32, title: &str) -> Claim {
 pub(crate) fn finding(severity: Severity) -> Finding {
     let json = serde_json::json!({
         "id": "0a1b2c3d", "path": "a.py", "line": 1, "end_line": 1, "severity": severity, "category": "correctness",
-        "tier": "LIKELY", "sources": ["a", "b"], "probability": 0.5, "title": "A defect", "rationale": "", "quote": "", "fix": "", "fix_prompt": "",
+        "tier": "LIKELY", "sources": ["a", "b"], "probability": 0.5, "other_titles": [], "title": "A defect", "rationale": "", "quote": "", "fix": "", "fix_prompt": "",
         "route": "builder", "style_bias_check": "PASS", "side": "NEW", "state": "NEW", "upheld_by": [],
     });
     serde_json::from_value(json).unwrap()

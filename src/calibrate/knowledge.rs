@@ -46,6 +46,10 @@ impl Knowledge {
         self.findings().filter(|judgment| judgment.worth != Worth::Fixed)
     }
 
+    pub(crate) fn dismissed_ids(&self) -> HashSet<&String> {
+        self.judged().filter(|judgment| judgment.worth.is_dismissal()).map(|judgment| &judgment.finding.id).collect()
+    }
+
     pub(super) fn reviews(&self) -> impl Iterator<Item = &ReviewJudgment> {
         self.lessons().filter_map(|lesson| if let Lesson::Review(review) = lesson { Some(review) } else { None })
     }

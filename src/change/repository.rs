@@ -101,6 +101,18 @@ impl Repository {
         }
     }
 
+    /// The first of `tips` whose history has `commit`, which one of them must.
+    pub(super) fn first_containing<'a>(&self, tips: &[&'a str], commit: &'a Revision) -> Result<&'a str> {
+        for (index, tip) in tips.iter().enumerate() {
+            if index + 1 == tips.len()
+                || self.git.attempt(&["merge-base", "--is-ancestor", &commit.id, tip], None)?.is_some()
+            {
+                return Ok(tip);
+            }
+        }
+        Ok(&commit.id)
+    }
+
     pub(super) fn branches(&self) -> Result<Branches> {
         let current = self.git.attempt(&["symbolic-ref", "--quiet", "--short", "HEAD"], None)?;
         let announced = match self.find("refs/remotes/origin/HEAD")? {

@@ -30,7 +30,7 @@ pub(crate) struct Resolved {
     pub(crate) repository: Option<Arc<Repository>>,
     /// `None` for a patch that is reviewed on its hunks alone.
     pub(crate) trees: Option<Trees>,
-    /// Where policy and guidelines come from: the base, or `HEAD` for a patch that does not apply.
+    /// Where policy and guidelines come from: the base branch, or `HEAD` for a patch that does not apply.
     pub(crate) trusted: Option<Arc<GitTree>>,
     /// Equal for successive versions of one piece of work, which share a rubric and finding ids.
     pub(crate) lineage: String,
@@ -50,6 +50,15 @@ struct Span {
     head: Option<Revision>,
     base_tree: String,
     head_tree: String,
+    /// The tip of the branch that it would be merged into. Policy is read there, since an author
+    /// chooses where a branch starts.
+    destination: Option<Revision>,
+}
+
+impl Span {
+    fn bound_for(self, destination: Revision) -> Self {
+        Self { destination: Some(destination), ..self }
+    }
 }
 
 pub(crate) fn resolve(dir: &Path, target: &Target) -> Result<Resolved> {
@@ -98,13 +107,20 @@ fn span_of(
     branches: &Branches,
     checked_out: Option<&Revision>,
 ) -> Result<Span> {
-    let committed = |description: String, base: Option<Revision>, head: Revision| {
+    let committed = |description: String, base: Option<Revision>, head: Revision| -> Result<Span> {
         let (base_tree, head_tree) = (repository.tree_of(base.as_ref())?, head.tree.clone());
-        Ok(Span { description, base, head: Some(head), base_tree, head_tree })
+        Ok(Span { description, base, head: Some(head), base_tree, head_tree, destination: None })
     };
     let pending = |description: &str, head_tree: String| -> Result<Span> {
         let base_tree = repository.tree_of(checked_out)?;
-        Ok(Span { description: description.to_owned(), base: checked_out.cloned(), head: None, base_tree, head_tree })
+        Ok(Span {
+            description: description.to_owned(),
+            base: checked_out.cloned(),
+            head: None,
+            base_tree,
+            head_tree,
+            destination: None,
+        })
     };
     let single = |label: &str, head: Revision| {
         committed(format!("{label} {}", short(&head.id)), repository.parent(&head)?, head)
@@ -116,9 +132,9 @@ fn span_of(
         Target::Uncommitted => pending("uncommitted work", repository.working_tree()?),
         Target::Commit(name) => single("commit", repository.revision(name)?),
         Target::Base(name) => {
-            let head = repository.revision("HEAD")?;
-            let base = repository.merge_base(&head, &[&repository.revision(name)?.id], name)?;
-            committed(against(name), Some(base), head)
+            let (head, tip) = (repository.revision("HEAD")?, repository.revision(name)?);
+            let base = repository.merge_base(&head, &[&tip.id], name)?;
+            Ok(committed(against(name), Some(base), head)?.bound_for(tip))
         }
         Target::Range(range) => {
             let not_a_range = || {
@@ -128,8 +144,9 @@ fn span_of(
             let (from, to) = range.split_once("...").or_else(|| range.split_once("..")).ok_or_else(not_a_range)?;
             let end = |name: &str| repository.revision(if name.is_empty() { "HEAD" } else { name });
             let (start, head) = (end(from)?, end(to)?);
-            let base = if range.contains("...") { repository.merge_base(&head, &[&start.id], from)? } else { start };
-            committed(format!("range {range}"), Some(base), head)
+            let base =
+                if range.contains("...") { repository.merge_base(&head, &[&start.id], from)? } else { start.clone() };
+            Ok(committed(format!("range {range}"), Some(base), head)?.bound_for(start))
         }
         Target::Default | Target::Patch { .. } => {
             let work = pending("uncommitted work", repository.working_tree()?)?;
@@ -142,7 +159,10 @@ fn span_of(
                 if base.id != head.id {
                     let is_unpushed = branches.current.as_ref() == Some(&default.name);
                     let remote = if is_unpushed { "origin/" } else { "" };
-                    return committed(against(&format!("{remote}{}", default.name)), Some(base), head);
+                    let tip = repository.revision(repository.first_containing(&tips, &base)?)?;
+                    return Ok(
+                        committed(against(&format!("{remote}{}", default.name)), Some(base), head)?.bound_for(tip)
+                    );
                 }
             }
             single("the last commit,", head)
@@ -169,7 +189,9 @@ fn between_trees(repository: &Arc<Repository>, span: Span, commits: Vec<Commit>)
         files: sorted(files?),
         commits,
     };
-    let (trusted, lineage) = (Some(trees.base.clone()), change.digest.clone());
+    let destination =
+        span.destination.filter(|tip| tip.tree != trees.base.id).map(|tip| GitTree::new(repository, &tip.tree));
+    let (trusted, lineage) = (Some(destination.unwrap_or(trees.base.clone())), change.digest.clone());
     Ok(Resolved {
         change,
         repository: Some(repository.clone()),
@@ -188,7 +210,14 @@ fn resolve_patch(repository: Option<Arc<Repository>>, name: &str, patch: Patch) 
     let resolved = match (repository, placed) {
         (Some(repository), Some((base_tree, head_tree))) => {
             let at = |tree: &str| checked_out.clone().filter(|revision| revision.tree == tree);
-            let span = Span { description, base: at(&base_tree), head: at(&head_tree), base_tree, head_tree };
+            let span = Span {
+                description,
+                base: at(&base_tree),
+                head: at(&head_tree),
+                base_tree,
+                head_tree,
+                destination: None,
+            };
             between_trees(&repository, span, patch.commits.clone())?
         }
         (repository, _) => {

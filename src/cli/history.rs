@@ -59,8 +59,7 @@ pub(super) fn findings(place: &Place, output: PlainOutput) -> Result<()> {
     // The same work can be reviewed uncommitted, as a commit and as a patch.
     let mut seen = HashSet::new();
     let knowledge = place.knowledge()?;
-    let dismissed: HashSet<&String> =
-        knowledge.judged().filter(|it| it.worth.is_dismissal()).map(|it| &it.finding.id).collect();
+    let dismissed = knowledge.dismissed_ids();
     let mut findings = Vec::new();
     for mut history in histories {
         history.open.retain(|open| !dismissed.contains(&open.finding.id));

@@ -52,17 +52,18 @@ impl Display {
                 engine,
                 0,
                 format!(
-                    "{}: {}, trying again in {:.0} s",
+                    "{}: {}, trying again{}",
                     doing(*role),
                     cause.as_str().to_lowercase(),
-                    wait.as_secs_f64()
+                    if wait.as_secs() > 0 { format!(" in {} s", wait.as_secs()) } else { String::new() }
                 ),
             ),
             Event::Answered { engine, role, cached } => {
                 (engine, -1, format!("{}{}", done(*role), if *cached { " (stored answer)" } else { "" }))
             }
             Event::Failed { engine, message, .. } => {
-                (engine, -1, format!("failed: {}", text::shorten(&text::one_line(message), 200)))
+                let message = text::one_line(message.strip_prefix(engine.as_str()).unwrap_or(message));
+                (engine, -1, text::shorten(&message, 200).into_owned())
             }
         };
         if self.bars.is_hidden() {

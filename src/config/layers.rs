@@ -124,6 +124,7 @@ mod tests {
             ),
             ("engines:\n  claude: {}\n  claude: {}\n", "config.yaml:3: engines: `claude` is defined twice"),
             ("ignore:\n  - ok\n  - '[a'\n", "config.yaml:3: ignore[1]: `[a`: unclosed"),
+            ("gate: {threshold: high}", "config.yaml:1: gate.threshold: found string \"high\", expected a number"),
             ("locked: [gate.treshold]\n", "config.yaml:1: locked: `gate.treshold` cannot be locked"),
         ] {
             let message = user(yaml).unwrap_err().message;

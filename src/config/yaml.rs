@@ -66,7 +66,7 @@ fn explain(name: &str, error: &serde_yaml::Error) -> Error {
         None => (1, full),
     };
     let Some((section, rest)) = cause.split_once("unknown field ") else {
-        return Error::at(name, line, cause);
+        return Error::at(name, line, in_plain_words(&cause));
     };
     let mut quoted = rest.split('`').skip(1).step_by(2);
     let key = quoted.next().unwrap_or_default();
@@ -74,6 +74,22 @@ fn explain(name: &str, error: &serde_yaml::Error) -> Error {
     let advice = text::nearest(key, known.iter().copied()).map(|near| format!("; did you mean `{near}`?"));
     Error::at(name, line, format!("{section}unknown key `{key}`{}", advice.unwrap_or_default()))
         .hint(format!("the keys here are {}", known.join(", ")))
+}
+
+/// The parser speaks of Rust's types.
+fn in_plain_words(cause: &str) -> String {
+    if cause.contains("cannot start any token") {
+        return "a tab, or a character that needs quotes; YAML is indented with spaces".to_owned();
+    }
+    let Some((found, expected)) = cause.rsplit_once(", expected ") else { return cause.to_owned() };
+    let expected = match expected {
+        "f64" => "a number",
+        "u8" | "u32" | "u64" | "usize" => "a whole number",
+        "a sequence" => "a list, such as [a, b]",
+        _ if expected.starts_with("struct ") => "keys with values",
+        _ => expected,
+    };
+    format!("{}, expected {expected}", found.replace("invalid type: ", "found "))
 }
 
 /// A mapping in which a repeated key is an error, and not a silent overwrite.

@@ -25,6 +25,8 @@ impl Engine for CommandEngine {
         let scratch = Scratch::new()?;
         let mut invocation = Invocation::new(program, variables, request.snapshot().unwrap_or(&scratch.empty_dir()));
         invocation.args(&self.args);
+        // Otherwise `python -m` would import from the snapshot, and so run the change.
+        invocation.set("PYTHONSAFEPATH", "1");
         invocation
             .set("TRIBUNAL_REQUEST", scratch.write("request.json", &self.describe(&request.question).to_string())?);
         invocation.stdin.clone_from(&request.prompt);

@@ -109,6 +109,8 @@ pub(crate) struct Finding {
     /// That it is a real defect, from its sources' record, their agreement and the examiners.
     pub(crate) probability: f64,
     pub(crate) title: String,
+    /// How other sources put it, where that reads differently enough to be worth a look.
+    pub(crate) other_titles: Vec<String>,
     pub(crate) rationale: String,
     pub(crate) quote: String,
     pub(crate) fix: String,

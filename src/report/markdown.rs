@@ -57,6 +57,7 @@ fn finding(finding: &Finding) -> String {
         ),
         if excerpt.is_empty() { String::new() } else { fenced(&excerpt.join("\n")) },
         prose(&finding.rationale),
+        list(finding.other_titles.iter().map(|title| format!("Also put as: {}", prose(title)))),
         if finding.fix.is_empty() { String::new() } else { format!("**Fix:** {}", prose(&finding.fix)) },
         folded("Fix prompt", fenced(&finding.fix_prompt)),
     ];

@@ -9,11 +9,11 @@ pub(super) fn change(report: &Report) -> String {
         .filter(|why| !why.is_empty())
         .map(|why| format!(": {why}"))
         .unwrap_or_default();
-    format!(
-        "{files}, {lines}, {} min to read · {} risk{why}",
-        change.reading_minutes,
-        change.risk.as_str().to_lowercase()
-    )
+    let time = match change.reading_minutes {
+        minutes @ ..120 => format!("{minutes} min"),
+        minutes => format!("{:.1} h", minutes as f64 / 60.0),
+    };
+    format!("{files}, {lines}, {time} to read · {} risk{why}", change.risk.as_str().to_lowercase())
 }
 
 pub(super) fn percent(share: Option<f64>) -> String {

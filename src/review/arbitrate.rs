@@ -103,12 +103,26 @@ pub(super) fn clearest(cluster: &Cluster) -> &Witness {
 
 fn is_missing_defence(claim: &Claim) -> bool {
     const ABSENCE: &[&str] = &["missing", "no", "not", "without", "lacks", "lack", "lacking", "never"];
-    const DEFENCES: &[&str] =
-        &["validat", "sanitiz", "sanitis", "escap", "authoriz", "authoris", "authenticat", "permission", "csrf"];
+    const DEFENCES: &[&str] = &[
+        "validat",
+        "sanitiz",
+        "sanitis",
+        "escap",
+        "authoriz",
+        "authoris",
+        "authenticat",
+        "permission",
+        "csrf",
+        "access",
+        "ownership",
+        "verif",
+        "encod",
+        "bound",
+    ];
     let words = text::words(&claim.title);
     let names_defence = |word: &str| DEFENCES.iter().any(|stem| word.starts_with(stem));
     let is_absent = words.iter().any(|word| ABSENCE.contains(&word.as_str()));
-    let is_defence = claim.category == Category::Security || words.iter().any(|word| names_defence(word));
+    let is_defence = words.iter().any(|word| names_defence(word));
     (is_absent && is_defence) || words.iter().any(|word| word.strip_prefix("un").is_some_and(names_defence))
 }
 

@@ -37,6 +37,8 @@ pub(super) struct Results<'a> {
     pub(super) objections: Vec<Objection>,
     pub(super) judged: Vec<Judged>,
     pub(super) fixed: Vec<Finding>,
+    /// Findings of earlier reviews that are neither fixed nor raised again.
+    pub(super) unrepeated: Vec<Finding>,
     pub(super) lessons: &'a Lessons,
 }
 
@@ -143,6 +145,12 @@ impl Results<'_> {
             self_graded: by_anyone.difference(&by_others).map(|path| path.as_str()).collect(),
             reported,
             held,
+            unreadable_findings: self
+                .opinions
+                .iter()
+                .filter(|it| it.has_unreadable_serious_finding())
+                .map(|it| it.engine.name.as_str())
+                .collect(),
             checks: self.inspection.outcomes.iter().filter(|check| !self.is_dismissed(check)).collect(),
             intent_failures: self.standing_objections().filter(|_| is_stated).collect(),
         }

@@ -43,11 +43,14 @@ pub(super) async fn cross_examine(
     let scope = session.briefing.scope;
     let (mut cases, mut examined) = (Vec::new(), Vec::new());
     for (index, cluster) in clusters.iter().enumerate() {
-        let Award { claim, .. } = arbitrate::provisional(cluster, standards);
+        let Award { mut claim, .. } = arbitrate::provisional(cluster, standards);
         // Nothing is spent on a finding that would be rejected even if true.
         let is_moot = filter::objection(cluster, &claim, standards).is_some();
         if !is_moot && ground::needs_examining(cluster, electorate, claim.severity) {
             let families = cluster.families().into_iter().map(str::to_owned).collect();
+            for title in cluster.other_titles(&claim) {
+                claim.rationale.push_str(&format!("\nalso claimed here, so refute only if this is false too: {title}"));
+            }
             cases.push(Case { is_serious: claim.severity.is_serious(), claim, families, testimony: Vec::new() });
             examined.push(index);
         }

@@ -10,7 +10,9 @@ use super::ground::anchor;
 use super::memo::Memos;
 use super::session::Session;
 use crate::config::EngineSpec;
-use crate::model::{Claim, EngineStatus, FileChange, IntentObjection, MalformedFinding, Result, ReviewAnswer, Rubric};
+use crate::model::{
+    Claim, EngineStatus, FileChange, IntentObjection, MalformedFinding, Result, ReviewAnswer, Rubric, text,
+};
 
 /// What one engine made of the change.
 pub(super) struct Opinion {
@@ -35,8 +37,10 @@ pub(super) struct Judgement {
     pub(super) intent_judged: bool,
     pub(super) intent_objection: Option<IntentObjection>,
     pub(super) malformed: Vec<MalformedFinding>,
-    /// Claims about files that the call did not show.
-    elsewhere: Vec<Claim>,
+    /// The claims that are not kept with a file.
+    claims: Vec<Claim>,
+    /// The review cannot be taken apart by file, so any edit asks for all of it again.
+    is_indivisible: bool,
 }
 
 impl Opinion {
@@ -48,14 +52,17 @@ impl Opinion {
         }
     }
 
+    /// Whether it wrote a finding as a sentence that calls something critical or high.
+    pub(super) fn has_unreadable_serious_finding(&self) -> bool {
+        let is_serious = |raw: &str| {
+            raw.starts_with('"') && text::words(raw).iter().any(|word| word == "critical" || word == "high")
+        };
+        self.judgement.iter().flat_map(|judgement| &judgement.malformed).any(|finding| is_serious(&finding.raw))
+    }
+
     /// The weighted mean over the criteria that it scored.
     pub(super) fn score(&self, rubric: &Rubric) -> Option<f64> {
-        let scores = &self.judgement.as_ref()?.scores;
-        let scored =
-            rubric.criteria.iter().filter_map(|criterion| Some((criterion.weight, scores.get(&criterion.id)?)));
-        let (weights, total) =
-            scored.fold((0.0, 0.0), |(weights, total), (weight, score)| (weights + weight, total + weight * score));
-        (weights > 0.0).then(|| (total / weights * 1000.0).round() / 1000.0)
+        self.judgement.as_ref()?.score(rubric)
     }
 }
 
@@ -70,11 +77,14 @@ pub(super) fn recall<'a>(briefing: &Briefing<'a>, memos: &Memos, engine_key: &st
     let mut files = briefing.scope.readable();
     let judgement: Option<Judgement> = memos.get(&briefing.change_key(engine_key))?;
     let mut recalled = Recalled { claims: Vec::new(), stale: Vec::new(), judgement: None };
+    if judgement.as_ref().is_some_and(|judgement| judgement.is_indivisible) {
+        return Ok(Recalled { judgement, ..recalled });
+    }
     files.sort_by_cached_key(|file| file.size());
     while let Some(file) = files.pop() {
         // Scores must be given afresh when a file has left the change, and that takes one call.
         let is_needed_for_scores = files.is_empty() && recalled.stale.is_empty() && judgement.is_none();
-        match memos.get::<Vec<Claim>>(&briefing.file_key(engine_key, &file.path))? {
+        match memos.get::<Option<Vec<Claim>>>(&briefing.file_key(engine_key, &file.path))?.flatten() {
             Some(claims) if !is_needed_for_scores => recalled.claims.extend(claims),
             _ => recalled.stale.push(file),
         }
@@ -134,18 +144,26 @@ async fn ask(session: &Session<'_>, engine: &EngineSpec) -> Result<Opinion> {
         for claim in judgement.absorb(answer) {
             match anchor::repair_path(&briefing.scope.code, &claim.path).filter(|path| paths.contains(path)) {
                 Some(path) => fresh.entry(path.clone()).or_default().push(Claim { path, ..claim }),
-                None => judgement.elsewhere.push(claim),
+                None => judgement.claims.push(claim),
             }
         }
     }
 
-    for file in stale.iter().filter(|file| !unread.contains(&file.path)) {
-        memos.put(briefing.file_key(&key, &file.path), fresh.get(&file.path).map_or(&[][..], Vec::as_slice));
+    if let Some(judgement) = judgement.as_mut().filter(|_| !stale.is_empty()) {
+        let has_findings = !claims.is_empty() || !fresh.is_empty();
+        judgement.is_indivisible = judgement.has_no_file_to_blame(briefing, has_findings);
+        if judgement.is_indivisible {
+            judgement.claims.extend(claims.drain(..).chain(std::mem::take(&mut fresh).into_values().flatten()));
+        }
+        for file in stale.iter().filter(|file| !unread.contains(&file.path)) {
+            let claims = fresh.get(&file.path).map_or(&[][..], Vec::as_slice);
+            memos.put(briefing.file_key(&key, &file.path), &Some(claims).filter(|_| !judgement.is_indivisible));
+        }
+        if unread.is_empty() {
+            memos.put(briefing.change_key(&key), judgement);
+        }
     }
-    if let Some(judgement) = judgement.as_ref().filter(|_| unread.is_empty() && !stale.is_empty()) {
-        memos.put(briefing.change_key(&key), judgement);
-    }
-    claims.extend(fresh.into_values().flatten().chain(judgement.iter().flat_map(|it| it.elsewhere.clone())));
+    claims.extend(fresh.into_values().flatten().chain(judgement.iter().flat_map(|it| it.claims.clone())));
     let readable = briefing.scope.readable();
     let reviewed = readable.iter().filter(|file| judgement.is_some() && !unread.contains(&file.path));
     let reviewed = reviewed.map(|file| file.path.clone()).collect();
@@ -161,6 +179,26 @@ async fn ask(session: &Session<'_>, engine: &EngineSpec) -> Result<Opinion> {
 }
 
 impl Judgement {
+    fn score(&self, rubric: &Rubric) -> Option<f64> {
+        let scores = &self.scores;
+        let scored =
+            rubric.criteria.iter().filter_map(|criterion| Some((criterion.weight, scores.get(&criterion.id)?)));
+        let (weights, total) =
+            scored.fold((0.0, 0.0), |(weights, total), (weight, score)| (weights + weight, total + weight * score));
+        (weights > 0.0).then(|| (total / weights * 1000.0).round() / 1000.0)
+    }
+
+    /// Whether it faults the change in a way that no changed file carries: a later review that
+    /// skipped the unchanged files would lose that.
+    fn has_no_file_to_blame(&self, briefing: &Briefing, has_findings: bool) -> bool {
+        let (code, threshold) = (&briefing.scope.code, briefing.scope.config.policy.gate.threshold);
+        let is_outside = |claim: &Claim| {
+            anchor::repair_path(code, &claim.path).is_some_and(|path| code.change.file(&path).is_none())
+        };
+        let fails = self.score(briefing.rubric).is_some_and(|score| score < threshold);
+        self.intent_objection.is_some() || (fails && !has_findings) || self.claims.iter().any(is_outside)
+    }
+
     /// Takes in one part's answer, and returns its claims.
     fn absorb(&mut self, answer: ReviewAnswer) -> Vec<Claim> {
         for (criterion, score) in answer.scores {

@@ -146,10 +146,10 @@ fn rejection(report: &Report, note: String, named: &[String]) -> Result<ReviewJu
         |name: &str| report.checks.iter().any(|check| check.name == name && check.result != CheckResult::NotChecked);
     for blame in note::blame(&note).into_iter().filter(|_| named.is_empty()) {
         match blame {
-            Blame::Check("lint") if !has_run("lint") && has_run("build") => {
-                drop(judgment.checks.insert("build".to_owned(), 0))
+            Blame::Check(name) => {
+                let name = if name == "lint" && !has_run("lint") && has_run("build") { "build" } else { name };
+                judgment.checks.insert(name.to_owned(), 0);
             }
-            Blame::Check(name) => drop(judgment.checks.insert(name.to_owned(), 0)),
             Blame::Engines => {
                 (judgment.engines, judgment.missed_bugs) = (answering_engines(report, 0), judgment.missed_bugs + 1)
             }

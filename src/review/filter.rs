@@ -2,14 +2,14 @@
 
 use super::cluster::Cluster;
 use super::judge::Standards;
-use crate::model::{Category, Claim, StyleBiasCheck, text};
+use crate::model::{Category, Claim, Severity, StyleBiasCheck, text};
 
 const UNFAMILIAR: &[&str] = &[
     "unfamiliar",
     "not familiar",
     "never seen",
     "not seen this",
-    "n't seen this",
+    "t seen this",
     "would prefer",
     "i prefer",
     "personal preference",
@@ -21,11 +21,11 @@ const UNUSUAL: &[&str] = &[
     "unconventional",
     "unusual",
     "uncommon",
-    "non-standard",
+    "non standard",
     "nonstandard",
     "not idiomatic",
     "unidiomatic",
-    "non-idiomatic",
+    "non idiomatic",
 ];
 /// The starts of words that say what goes wrong.
 const HARMS: &[&str] = &[
@@ -73,10 +73,12 @@ pub(super) fn names_a_harm(claim: &Claim) -> bool {
 /// Fails a finding whose only reason is that the code is not what the model is used to.
 pub(super) fn style_bias(cluster: &Cluster) -> StyleBiasCheck {
     let is_biased = |claim: &Claim| {
-        let text = format!("{} {}", claim.title, claim.rationale).to_lowercase();
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        let words = format!(" {} ", text::words(&format!("{} {}", claim.title, claim.rationale)).join(" "));
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(&format!(" {phrase} ")));
         let has_substance = names_a_harm(claim) || has_word(claim, RULES);
-        !has_substance && (says(UNFAMILIAR) || (says(UNUSUAL) && !claim.severity.is_serious()))
+        let is_grave =
+            claim.severity == Severity::Critical || (claim.severity.is_serious() && cluster.families().len() > 1);
+        !has_substance && !is_grave && (says(UNFAMILIAR) || (says(UNUSUAL) && !claim.severity.is_serious()))
     };
     let all_biased =
         cluster.witnesses.iter().all(|witness| witness.origin.family().is_some() && is_biased(&witness.claim));
@@ -95,5 +97,6 @@ pub(super) fn objection(cluster: &Cluster, claim: &Claim, standards: &Standards)
         let reason = recipe.excludes(Category::Style, claim.severity, floor)?;
         Some(format!("{reason}, in {}'s view", testimony.examiner))
     });
-    recipe.excludes(claim.category, claim.severity, floor).or(by_examiner)
+    let is_misfiled = claim.severity == Severity::Critical || (claim.severity.is_serious() && names_a_harm(claim));
+    recipe.excludes(claim.category, claim.severity, floor).filter(|_| !is_misfiled).or(by_examiner)
 }

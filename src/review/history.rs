@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::briefing::Briefing;
 use super::cluster::{SAME_DEFECT, Wording, affinity};
 
+use super::context;
 use super::fan_out::Opinion;
 use super::ground::anchor::{self, Anchor};
 use super::identity;
@@ -16,6 +17,13 @@ use crate::model::{
 };
 use crate::store::{History, OpenFinding};
 
+pub(super) struct Settled {
+    pub(super) fixed: Vec<OpenFinding>,
+    /// Still open, although this review did not raise them.
+    pub(super) unrepeated: Vec<OpenFinding>,
+    pub(super) history: History,
+}
+
 pub(super) struct Continuity<'a> {
     pub(super) briefing: &'a Briefing<'a>,
     pub(super) earlier: &'a History,
@@ -24,20 +32,22 @@ pub(super) struct Continuity<'a> {
 
 impl Continuity<'_> {
     fn site(&self, path: &str, side: Side, line: u32) -> String {
-        self.briefing.context.site(&self.briefing.scope.code, path, side, line)
+        context::site(&self.briefing.scope.code, path, side, line)
     }
 
     /// A site, as this panel was asked about it.
-    fn reviewed_site(&self, site: &str) -> String {
+    fn reviewed_site(&self, path: &str, site: &str) -> String {
         let panel: BTreeSet<&str> = self.opinions.iter().map(|opinion| opinion.key.as_str()).collect();
-        text::digest(panel.into_iter().chain([site]))[..16].to_owned()
+        text::digest(panel.into_iter().chain([site, self.briefing.context.digest(path)]))[..16].to_owned()
     }
 
     /// Whether the code that an open finding is about is still there, and still the same.
     fn is_untouched(&self, open: &OpenFinding) -> bool {
         let (claim, anchor) = anchor::place(&self.briefing.scope.code, open.finding.claim());
         let is_placed = anchor == Anchor::Quoted || open.finding.line == 0;
-        is_placed && self.site(&claim.path, claim.side, claim.line) == open.site
+        let context = self.briefing.context.digest(&claim.path);
+        let same_context = context.is_empty() || open.context.is_empty() || context == open.context;
+        is_placed && same_context && self.site(&claim.path, claim.side, claim.line) == open.site
     }
 
     /// Models do not say the same thing twice, so a finding does not vanish because its engine
@@ -61,13 +71,8 @@ impl Continuity<'_> {
         }
     }
 
-    /// Gives ids and states, and returns the findings that are fixed with the history to keep.
-    pub(super) fn settle(
-        &self,
-        judged: &mut [Judged],
-        checks: &[CheckOutcome],
-        run: &str,
-    ) -> (Vec<OpenFinding>, History) {
+    /// Gives each finding its id and state.
+    pub(super) fn settle(&self, judged: &mut [Judged], checks: &[CheckOutcome], run: &str) -> Settled {
         let (scope, earlier) = (self.briefing.scope, self.earlier);
         let known: Vec<&Finding> = earlier.open.iter().map(|open| &open.finding).chain(&earlier.rejected).collect();
         let matches =
@@ -100,7 +105,7 @@ impl Continuity<'_> {
             let is_afterthought = !was_open
                 && is_minor
                 && scope.reuses_answers()
-                && earlier.reviewed_sites.contains(&self.reviewed_site(&site));
+                && earlier.reviewed_sites.contains(&self.reviewed_site(&judged.finding.path, &site));
             if is_afterthought && judged.disposition != Disposition::Rejected {
                 judged.set(
                     Disposition::Rejected,
@@ -114,6 +119,7 @@ impl Continuity<'_> {
                     disposition,
                     run: run.to_owned(),
                     site,
+                    context: self.briefing.context.digest(&judged.finding.path).to_owned(),
                     particulars: judged.particulars.clone(),
                     claims: self.claims_of(judged),
                 }),
@@ -121,14 +127,15 @@ impl Continuity<'_> {
         }
 
         let continued: HashSet<usize> = matches.into_iter().flatten().collect();
-        let mut fixed = Vec::new();
+        let (mut fixed, mut unrepeated) = (Vec::new(), Vec::new());
         for (_, open) in earlier.open.iter().enumerate().filter(|(index, _)| !continued.contains(index)) {
             match self.is_fixed(open, checks) {
                 true => fixed.push(open.clone()),
-                false => next.open.push(open.clone()),
+                false => unrepeated.push(open.clone()),
             }
         }
-        (fixed, next)
+        next.open.extend(unrepeated.iter().cloned());
+        Settled { fixed, unrepeated, history: next }
     }
 
     /// Silence counts only from whoever found it, and from an engine only if the code has changed.
@@ -171,8 +178,10 @@ impl Continuity<'_> {
         for file in self.briefing.scope.readable().into_iter().filter(read_by_all) {
             let document = self.briefing.scope.code.document(&file.path, Side::New);
             let mut lines: Vec<u32> = file.lines(LineKind::Added).map(|line| line.new).collect();
-            lines.dedup_by_key(|line| super::context::surroundings(&document, *line, 0));
-            sites.extend(lines.into_iter().map(|line| self.reviewed_site(&self.site(&file.path, Side::New, line))));
+            lines.dedup_by_key(|line| context::surroundings(&document, *line, 0));
+            sites.extend(
+                lines.into_iter().map(|line| self.reviewed_site(&file.path, &self.site(&file.path, Side::New, line))),
+            );
         }
         sites
     }

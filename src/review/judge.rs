@@ -110,6 +110,7 @@ fn judge(standards: &Standards, electorate: &Electorate, cluster: Cluster) -> Ju
         (Standing::Held(reason), None) => (Disposition::Held, Some(reason)),
         (Standing::Stands, None) => (Disposition::Reported, None),
     };
+    let other_titles = cluster.other_titles(&award.claim);
     let route = arbitrate::route(&award.claim);
     let Claim { path, line, end_line, side, severity, category, title, rationale, quote, fix } = award.claim;
     let finding = Finding {
@@ -123,6 +124,7 @@ fn judge(standards: &Standards, electorate: &Electorate, cluster: Cluster) -> Ju
         upheld_by: cluster.ruled(Decision::Upheld).map(|testimony| testimony.examiner.clone()).collect(),
         excerpt: None,
         reason: None,
+        other_titles,
         route,
         path,
         line,

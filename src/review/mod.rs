@@ -22,6 +22,8 @@ mod identity;
 mod inspect;
 mod judge;
 mod lessons;
+#[cfg(test)]
+mod lessons_tests;
 mod memo;
 mod normalize;
 mod panel;

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::assemble::Results;
 use super::briefing::Briefing;
 use super::context::Context;
-use super::history::Continuity;
+use super::history::{Continuity, Settled};
 use super::inspect::inspect;
 use super::judge::Standards;
 use super::lessons::Lessons;
@@ -88,7 +88,7 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     enter(Stage::Arbitrate)?;
     let mut judged = judge::judge_in_scope(&scope, &standards, &electorate, clusters);
     enter(Stage::Filter)?;
-    let (fixed, mut history) = continuity.settle(&mut judged, &inspection.outcomes, &run);
+    let Settled { fixed, unrepeated, mut history } = continuity.settle(&mut judged, &inspection.outcomes, &run);
     if chosen.source == RubricSource::MetaJudge {
         history.rubrics.insert(scope.recipe.name.clone(), chosen.rubric.clone());
     }
@@ -109,6 +109,7 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
         objections,
         judged,
         fixed: fixed.iter().map(|open| open.finding.clone()).collect(),
+        unrepeated: unrepeated.into_iter().map(|open| open.finding).collect(),
         lessons: &lessons,
     };
     let finished = results.into_run();

@@ -12,11 +12,20 @@ pub(super) fn gather(results: &Results, snr: &Snr) -> Vec<Reason> {
     if scope.is_simulated() {
         let how =
             if matches!(scope.options.answers, Answers::Replay(_)) { "replayed from a recording" } else { "scripted" };
-        warn("simulated", format!("engine answers were {how}, so this run never satisfies a gate"));
+        warn("simulated", format!("engine answers were {how}, so this run is no evidence about the change"));
     }
     for opinion in results.opinions {
         if let Some(failure) = &opinion.failure {
             warn("engine_failed", failure.clone());
+        }
+        let Some((name, judgement)) = opinion.judgement.as_ref().map(|it| (&opinion.engine.name, it)) else { continue };
+        let criteria = results.rubric.rubric.criteria.iter().map(|criterion| &criterion.id);
+        let unscored: Vec<&String> = criteria.filter(|id| !judgement.scores.contains_key(*id)).collect();
+        if !unscored.is_empty() {
+            warn("unscored_criteria", format!("{name} gave no score for {}", text::sample(&unscored)));
+        }
+        if scope.intent.is_some() && !judgement.intent_judged {
+            warn("intent_not_judged", format!("{name} gave no reasoned verdict on the intent"));
         }
     }
     let (lines, limits) = (scope.size.lines, scope.config.policy.size);
@@ -72,6 +81,21 @@ pub(super) fn gather(results: &Results, snr: &Snr) -> Vec<Reason> {
             );
         }
     }
+    let dismissed = results.lessons.knowledge.dismissed_ids();
+    for finding in results
+        .unrepeated
+        .iter()
+        .filter(|it| it.severity.is_serious() && scope.asks_engines() && !dismissed.contains(&it.id))
+    {
+        let (id, place) = (&finding.id, finding.location());
+        warn(
+            "still_open",
+            format!(
+                "an earlier review's {} finding {id} at {place} was not raised again, and is not known to be fixed",
+                finding.severity
+            ),
+        );
+    }
     for class in &results.lessons.held_back {
         warn(
             "ceiling",
@@ -83,7 +107,7 @@ pub(super) fn gather(results: &Results, snr: &Snr) -> Vec<Reason> {
     if snr.low {
         warn(
             "low_snr",
-            format!("only {} of the engines' {} were worth reporting", snr.kept, text::count(snr.raw, "finding")),
+            format!("the engines were noisy: {} of {} reported", snr.kept, text::count(snr.raw, "finding")),
         );
     }
     warnings.into_iter().chain(scope.warnings.iter().cloned()).chain(results.rubric_warning.clone()).collect()

@@ -38,8 +38,9 @@ pub(crate) struct OpenFinding {
     pub(crate) disposition: Disposition,
     /// The last run that had it.
     pub(crate) run: String,
-    /// The digest of the code that it is about.
+    /// Digests of the code that it is about, and of what that depends on in other files.
     pub(crate) site: String,
+    pub(crate) context: String,
     pub(crate) particulars: Particulars,
     /// Each engine's claim, with the digest of how that engine was asked.
     pub(crate) claims: Vec<(String, Claim)>,

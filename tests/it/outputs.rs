@@ -27,7 +27,10 @@ fn the_bundled_example_shows_its_defects_with_no_engine() {
     let report = example(&World::new(), &["--checks-only", "--diff", "examples/receipts.patch"]).json();
     let sources: Vec<&Value> =
         report["findings"].as_array().unwrap().iter().map(|finding| &finding["sources"][0]).collect();
-    assert_eq!(sources, ["secrets", "stub_scan"]);
+    assert!(
+        sources.len() == 2 && ["secrets", "stub_scan"].iter().all(|check| sources.contains(&&json!(check))),
+        "{sources:?}"
+    );
 }
 
 #[test]

@@ -171,3 +171,26 @@ fn many_processes_share_a_new_store() {
     });
     assert_eq!(column(&world.run(&["list", "--format", "json"]).json(), "verdict"), ["APPROVE"; 8]);
 }
+
+#[test]
+fn an_old_branch_meets_todays_policy() {
+    let world = World::with_change();
+    world.git(&["checkout", "-q", "main"]);
+    world.write(".tribunal.yaml", "gate: {human_paths: [src]}").commit("Tighten").git(&["checkout", "-q", "topic"]);
+    let _models = Models::seat(&world, &["a"]);
+    for target in [&["--base", "main"][..], &["--range", "main...topic"], &[]] {
+        assert_eq!(column(&world.review(target)["reasons"], "code"), ["human_path"]);
+    }
+}
+
+#[test]
+fn a_lock_file_cannot_change_its_source_unseen() {
+    let lock = |source: &str| format!("  resolved \"https://{source}.tgz\"\n");
+    let world = World::with_base(&[("yarn.lock", &lock("packages.example/a-1"))]);
+    let _models = Models::seat(&world, &["a"]);
+    assert_eq!(world.write("yarn.lock", lock("packages.example/a-2")).commit("Bump").review(&[])["verdict"], "APPROVE");
+    assert_eq!(
+        column(&world.write("yarn.lock", lock("other.example/a-2")).commit("Move").review(&[])["reasons"], "code"),
+        ["lock_source"]
+    );
+}

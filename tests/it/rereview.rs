@@ -154,3 +154,46 @@ fn a_failed_review_fixes_nothing() {
         (&json!([]), vec!["src/stats.py"])
     );
 }
+
+#[test]
+fn an_unrelated_commit_does_not_wash_away_what_no_changed_file_carries() {
+    let objection = |asked: &Asked| {
+        let mut answer = review(asked, &[], 5);
+        answer["intent"] = json!({"verdict": "fail", "reason": "It adds a mean."});
+        answer
+    };
+    let low_score = |asked: &Asked| review(asked, &[], 1);
+    let broken_caller =
+        |asked: &Asked| review(asked, &[finding(json!({"path": "caller.py", "line": 1, "quote": "use(total)"}))], 5);
+    for fault in [objection, low_score, broken_caller] {
+        let world = World::with_base(&[("caller.py", "use(total)\n")]);
+        let models = Models::seat(&world, &["a"]);
+        models.on("a", "review", move |asked| {
+            if asked.files().contains(&"src/stats.py") { fault(asked) } else { review(asked, &[], 5) }
+        });
+        let args = ["--intent", "Add a median"];
+        let first = world.review(&args);
+        models.take_calls();
+        assert_eq!((&world.review(&args)["reasons"], models.take_calls().len()), (&first["reasons"], 0));
+        assert_eq!(world.write("README.md", "Hello.\n").commit("Docs").review(&args)["reasons"], first["reasons"]);
+        assert_ne!(first["verdict"], "APPROVE");
+    }
+}
+
+#[test]
+fn silence_about_unchanged_code_is_not_a_fix() {
+    let world = World::with_change();
+    let models = Models::seat(&world, &["a"]);
+    models.find("a", &[finding(json!({}))]);
+    world.review(&[]);
+    models.find("a", &[]);
+    let commented = STATS_WITH_MEAN.replace("def mean(values):\n", "def mean(values):\n    # done\n");
+    assert_eq!(world.write("src/stats.py", commented).commit("Done").review(&[])["verdict"], "REQUEST_CHANGES");
+    for args in [&["--recipe", "quick"][..], &["--no-cache"]] {
+        let afresh = world.review(args);
+        assert!(
+            afresh["fixed"] == json!([]) && column(&afresh["warnings"], "code").contains(&"still_open"),
+            "{afresh:#}"
+        );
+    }
+}

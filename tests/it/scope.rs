@@ -45,7 +45,7 @@ fn a_change_over_the_limit_is_refused_with_a_plan() {
     let models = Models::seat(&world, &["a"]);
     let ran = world.run(&["review"]);
     assert!(
-        ran.code == Some(4) && ran.stdout.contains("big.py lines 401-800") && ran.stdout.contains("301 min"),
+        ran.code == Some(4) && ran.stdout.contains("big.py lines 401-800") && ran.stdout.contains("5.0 h to read"),
         "{ran:#?}"
     );
     assert_eq!(models.take_calls().len(), 0);

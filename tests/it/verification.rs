@@ -162,7 +162,7 @@ fn removed_code_and_code_outside_the_diff_can_be_the_defect() {
     let report = world.review(&[]);
     assert_eq!(
         (column(&report["findings"], "path"), column(&report["findings"], "side")),
-        (vec!["src/guard.py", "src/report.py"], vec!["OLD", "NEW"])
+        (vec!["src/report.py", "src/guard.py"], vec!["NEW", "OLD"])
     );
 }
 
@@ -303,4 +303,20 @@ fn a_failed_meta_judge_leaves_the_built_in_rubric() {
 
     let again = world.review(&["--rubric", report["rubric"]["path"].as_str().unwrap()]);
     assert_eq!((&again["rubric"]["source"], &again["rubric"]["digest"]), (&json!("FILE"), &report["rubric"]["digest"]));
+}
+
+#[test]
+fn no_label_or_turn_of_phrase_buries_a_grave_finding() {
+    for grave in [
+        finding(json!({"title": "The refund is added", "rationale": "That is not what is intended, and unfamiliar."})),
+        finding(json!({"title": "SQL injection", "category": "style"})),
+        json!("CRITICAL: SQL injection in src/stats.py"),
+    ] {
+        let (world, models) = panel();
+        models.find(
+            "a b",
+            &[finding(json!({"severity": "low", "line": 1, "quote": "def total(values):"})), grave.clone()],
+        );
+        assert_ne!(world.review(&[])["verdict"], "APPROVE", "{grave}");
+    }
 }

@@ -42,13 +42,9 @@ pub(super) fn clean(bytes: &[u8]) -> Cleaned {
     Cleaned { lines: lines.into_iter().map(<[u8]>::to_vec).collect(), had_crlf }
 }
 
-/// Escape sequences are content, unless the headers have them too.
+/// Escape sequences are content, unless one stands where a line's marker should.
 fn without_colour(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let is_coloured_header = |line: &[u8]| {
-        let after_escape = line.strip_prefix(b"\x1b[").and_then(|rest| rest.splitn(2, |&byte| byte == b'm').nth(1));
-        after_escape.is_some_and(|rest| [&b"diff "[..], b"--- ", b"@@ "].iter().any(|start| rest.starts_with(start)))
-    };
-    if !bytes.split(|&byte| byte == b'\n').any(is_coloured_header) {
+    if !bytes.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"\x1b[")) {
         return bytes.into();
     }
     Regex::new(r"\x1b\[[0-9;]*[mK]").expect("the pattern is valid").replace_all(bytes, &b""[..])

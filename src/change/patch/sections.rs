@@ -174,7 +174,7 @@ impl<'a> Scanner<'a, '_> {
                 _ => {
                     return Err(self
                         .error(format!("{hunk} is cut off: {old} old and {new} new lines are missing"))
-                        .hint("save the whole patch again, for example with `git diff --output=change.patch`"));
+                        .hint("save the whole patch again, without --word-diff: `git diff --output=change.patch`"));
                 }
             }
             // Other languages translate the marker's text.

@@ -69,6 +69,11 @@ impl Page {
         }
     }
 
+    /// Code that fits beside a gutter of `indent` columns.
+    pub(super) fn clip(&self, code: &str, indent: usize) -> String {
+        text::shorten(&code.replace('\t', "    "), self.width.saturating_sub(indent + 1).max(30)).into_owned()
+    }
+
     pub(super) fn item(&mut self, mark: Span, body: &str) {
         self.paragraph(&[(PLAIN, "  "), mark, (PLAIN, " ")], (PLAIN, ""), (PLAIN, &text::one_line(body)));
     }

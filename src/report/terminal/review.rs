@@ -36,7 +36,7 @@ pub(crate) fn review(report: &Report, width: usize) -> String {
     page.gap();
     page.paragraph(&[], (PLAIN, ""), (DIM, &phrases::totals(report)));
     let hint = report.all_findings().next().map(|(_, it)| format!(" · `tribunal explain {}` traces a finding", it.id));
-    page.line(&[(DIM, &format!("run {}{}", report.run, hint.unwrap_or_default()))]);
+    page.paragraph(&[], (PLAIN, ""), (DIM, &format!("run {}{}", report.run, hint.unwrap_or_default())));
     page.finish()
 }
 
@@ -55,6 +55,7 @@ pub(super) fn finding(page: &mut Page, finding: &Finding) {
     ]);
     if let Some(excerpt) = &finding.excerpt {
         for (number, line) in (excerpt.first_line..).zip(&excerpt.lines) {
+            let line = &*page.clip(line, digits + 4);
             match (finding.line..=finding.end_line).contains(&number) {
                 true => page.line(&[
                     (BOLD, &format!(" {number:>digits$} ")),
@@ -68,6 +69,9 @@ pub(super) fn finding(page: &mut Page, finding: &Finding) {
     }
     if !finding.rationale.is_empty() {
         page.paragraph(&[(DIM, &bar)], (DIM, &bar), (PLAIN, &finding.rationale));
+    }
+    for title in &finding.other_titles {
+        page.paragraph(&[(DIM, &bar), (DIM, "Also put as: ")], (DIM, &bar), (PLAIN, title));
     }
     if !finding.fix.is_empty() {
         page.paragraph(&[(DIM, &bar), (GREEN, "Fix: ")], (DIM, &bar), (PLAIN, &finding.fix));

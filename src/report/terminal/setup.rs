@@ -14,7 +14,10 @@ pub(crate) fn plan(plan: &Plan, width: usize) -> String {
     page.line(&[(BOLD, "Dry run"), (PLAIN, "  "), (BOLD, &plan.description), (DIM, &about)]);
     match &plan.refusal {
         Some(refusal) => page.item((RED, "•"), &format!("It would be refused: {}", refusal.message)),
-        None if plan.calls.is_empty() => page.item((DIM, "•"), "No engine would be asked for a review."),
+        None if plan.panel.is_empty() => page.item((DIM, "•"), "No engine is seated, so only the checks would run."),
+        None if plan.calls.is_empty() => {
+            page.item((DIM, "•"), "No review would be asked for: every file that an engine can read has a stored one.")
+        }
         None => page.item(
             (DIM, "•"),
             "Nothing was sent. A real run makes these calls, and more to cross-examine what they find.",

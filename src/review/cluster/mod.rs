@@ -67,6 +67,14 @@ impl Cluster {
         self.first_of_each_source().map(|witness| witness.origin.name().to_owned()).collect()
     }
 
+    /// Clustering can be wrong, so a claim that reads unlike the chosen one is never lost in it.
+    pub(super) fn other_titles(&self, chosen: &Claim) -> Vec<String> {
+        let wording = Wording::of(chosen);
+        let unlike =
+            self.witnesses.iter().filter(|witness| wording.likeness(&Wording::of(&witness.claim)) < SAME_DEFECT);
+        unlike.map(|witness| witness.claim.title.clone()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     pub(super) fn families(&self) -> BTreeSet<&str> {
         self.witnesses.iter().filter_map(|witness| witness.origin.family()).collect()
     }
@@ -108,7 +116,7 @@ pub(super) fn group(mut witnesses: Vec<Witness>) -> Vec<Cluster> {
         };
         (a + 1..all.len()).take_while(in_reach).map(move |b| (a, b))
     });
-    let likeness = |a: usize, b: usize| likeness(&all[a], &all[b], || wordings[a].likeness(&wordings[b]));
+    let likeness = |a: usize, b: usize| likeness(&all[a], &all[b], &wordings[a], &wordings[b]);
     let groups = linkage::groups(all.len(), neighbours, likeness, SAME_DEFECT);
     let cluster = |members: Vec<usize>| {
         let pairs = members.iter().flat_map(|a| members.iter().map(move |b| (*a, *b)));
@@ -143,7 +151,8 @@ pub(super) fn affinity(same_line: bool, same_category: bool) -> f64 {
     }
 }
 
-fn likeness(a: &Witness, b: &Witness, wording: impl FnOnce() -> f64) -> f64 {
+fn likeness(a: &Witness, b: &Witness, words_a: &Wording, words_b: &Wording) -> f64 {
+    let wording = || words_a.likeness(words_b);
     const NEVER: f64 = -10.0;
     let is_lost = |witness: &Witness| matches!(witness.anchor, Anchor::Nowhere(_));
     let (x, y) = (&a.claim, &b.claim);
@@ -154,7 +163,14 @@ fn likeness(a: &Witness, b: &Witness, wording: impl FnOnce() -> f64) -> f64 {
         // One source that points at code twice nearly always means two things.
         if same_line && wording() >= 0.75 { 1.0 } else { NEVER }
     } else if x.line == 0 || y.line == 0 || is_near(x, y) {
-        wording() + affinity(same_line && x.line > 0, x.category == y.category)
+        // Sharing a place says nothing when the titles name different kinds of defect.
+        let is_disputed = x.line > 0 && words_a.contradicts(words_b);
+        wording()
+            + if is_disputed {
+                affinity(false, false)
+            } else {
+                affinity(same_line && x.line > 0, x.category == y.category)
+            }
     } else {
         0.0
     }

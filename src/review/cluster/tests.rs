@@ -25,7 +25,8 @@ fn three_wordings_of_one_bug_are_one_finding() {
         "Query is built by string interpolation",
         "Unsanitized input reaches the SQL query",
     ];
-    for [a, b, c] in [mean, query] {
+    let sign = ["Refund is added instead of subtracted", "Wrong sign", "Incorrect operator increases order total"];
+    for [a, b, c] in [mean, query, sign] {
         assert_eq!(sizes(vec![witness("a", 10, a), witness("b", 10, b), witness("c", 10, c)]), [3], "{a}");
     }
     assert_eq!(sizes(vec![witness("a", 10, mean[0]), witness("b", 12, mean[1])]), [2]);
@@ -38,6 +39,19 @@ fn two_bugs_side_by_side_are_two_findings() {
     assert_eq!(sizes(vec![witness("a", 10, division), witness("b", 11, rounding)]), [1, 1]);
     assert_eq!(sizes(vec![witness("a", 10, division), witness("b", 10, rounding)]), [1, 1]);
     assert_eq!(sizes(vec![witness("a", 10, division), witness("b", 14, division)]), [1, 1]);
+}
+
+#[test]
+fn a_shared_subject_or_symptom_does_not_make_one_bug() {
+    let (injection, access) = ("SQL injection via order_id", "Missing authorization check on the order");
+    assert_eq!(sizes(vec![witness("a", 5, injection), witness("b", 5, access)]), [1, 1]);
+    assert_eq!(
+        sizes(vec![
+            witness("a", 5, "Crash when the order does not exist"),
+            witness("b", 7, "Crash when the total is zero")
+        ]),
+        [1, 1]
+    );
 }
 
 #[test]

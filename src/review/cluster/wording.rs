@@ -12,8 +12,8 @@ const FILLER: &str = "a an the and or but if then else when while of to in on at
     called cause causes causing lead leads result results potential potentially possible possibly issue bug problem defect change \
     changed new add added missing incorrect incorrectly wrong error e g";
 
-/// Different words for one thing, by their stems. The first stands for the rest.
-const SYNONYMS: &[&[&str]] = &[
+/// Different words for one kind of defect, by their stems. The first stands for the rest.
+const KINDS: &[&[&str]] = &[
     &["divid", "division", "divisor", "denominator"],
     &["null", "none", "nil", "undefin", "nullabl", "npe"],
     &[
@@ -32,12 +32,18 @@ const SYNONYMS: &[&[&str]] = &[
     &["stub", "todo", "unimplement", "placeholder", "fixm", "implement"],
     &["bound", "index", "overrun", "boundary"],
     &["race", "concurrent", "concurrently", "atomic", "unsynchroniz", "unsynchronis", "toctou"],
-    &["leak", "unclos", "clos", "releas"],
-    &["validat", "validation", "unvalidat", "uncheck", "unguard", "guard", "check"],
+    &["leak", "unclos", "clos", "releas", "descriptor"],
     &["authoriz", "authorization", "authorisation", "unauthoriz", "unauthoris", "permission", "ownership"],
     &["swallow", "suppress", "ignor", "silently", "discard"],
+    &["operator", "sign", "subtract", "minus", "plus", "invert", "flipp"],
+];
+/// Likewise for what goes with many kinds of defect.
+const SYNONYMS: &[&[&str]] = &[
+    &["validat", "validation", "unvalidat", "uncheck", "unguard", "guard", "check"],
     &["crash", "panic", "rais", "throw", "exception"],
 ];
+/// Any defect can crash.
+const SYMPTOM: (&str, f64) = ("crash", 0.3);
 
 /// Findings on one line all speak of its names, whatever their defect.
 const QUOTED_WORD_WEIGHT: f64 = 0.4;
@@ -101,12 +107,21 @@ impl Wording {
     }
 
     pub(super) fn among(claim: &Claim, topics: &Topics) -> Self {
-        let quoted = vocabulary(&claim.quote);
+        let quoted = vocabulary(&format!("{} {}", claim.quote, claim.path));
         Self {
             title: Bag::of(&[(&claim.title, 1.0)], &quoted, topics),
             whole: Bag::of(&[(&claim.title, 3.0), (&claim.rationale, 1.0)], &quoted, topics),
             plain_title: claim.title.to_lowercase(),
         }
+    }
+
+    /// Whether both titles name kinds of defect, and have none in common.
+    pub(super) fn contradicts(&self, other: &Self) -> bool {
+        let kinds = |wording: &Self| {
+            KINDS.iter().map(|kind| kind[0]).filter(|kind| wording.title.0.contains_key(*kind)).collect::<Vec<_>>()
+        };
+        let (own, others) = (kinds(self), kinds(other));
+        !own.is_empty() && !others.is_empty() && !own.iter().any(|kind| others.contains(kind))
     }
 
     /// From 0 to 1. Like rationales under unlike titles count for little, since they are often
@@ -132,7 +147,8 @@ fn terms(text: &str) -> Vec<(String, f64)> {
         for word in words.iter().filter(|word| !IS_FILLER.contains(word.as_str())) {
             let stem = stem(word);
             let names_it = |group: &&&[&str]| group.contains(&stem) || group.contains(&word.as_str());
-            terms.push((SYNONYMS.iter().find(names_it).map_or(stem, |group| group[0]).to_owned(), weight));
+            let term = KINDS.iter().chain(SYNONYMS).find(names_it).map_or(stem, |group| group[0]);
+            terms.push((term.to_owned(), if term == SYMPTOM.0 { weight * SYMPTOM.1 } else { weight }));
         }
     }
     terms

@@ -44,7 +44,14 @@ pub(in crate::review) fn repair_path(code: &Code, written: &str) -> Option<Strin
 
 /// Moves a claim to its quoted code. Removed code counts, since a removal can be the defect.
 pub(in crate::review) fn place(code: &Code, mut claim: Claim) -> (Claim, Anchor) {
-    let Some(path) = repair_path(code, &claim.path) else {
+    // A folder too many is forgiven only if the quote bears it out.
+    let is_meant = |path: &&String| {
+        claim.path.ends_with(&format!("/{path}"))
+            && is_telling(&claim.quote)
+            && !code.document(path, Side::New).occurrences(&claim.quote).is_empty()
+    };
+    let by_quote = || code.change.files.iter().map(|file| &file.path).find(is_meant).cloned();
+    let Some(path) = repair_path(code, &claim.path).or_else(by_quote) else {
         let reason = match claim.path.trim() {
             "" => "it names no file".to_owned(),
             path => format!("{} is not in the change or the repository", text::shorten(path, 120)),
@@ -186,6 +193,7 @@ mod tests {
 
     #[test]
     fn a_claim_moves_to_its_quote() {
+        assert_eq!(placed("repo/src/x.py", 2, "return sum(values)").2, Anchor::Quoted);
         assert_eq!(placed("src/x.py", 90, "return sum(values)/len(values)"), (2, Side::New, Anchor::Quoted));
         assert_eq!(
             placed("src/x.py", 1, "    2 +     return sum(values) / len(values)"),

@@ -138,6 +138,9 @@ async fn sit(
 
 fn weigh(session: &Session, claim: &Claim, ruling: &Ruling) -> (Decision, String) {
     let reason = text::one_line(&mask(&ruling.reason));
+    if ruling.decision == Decision::Refuted && reason.is_empty() {
+        return (Decision::Unsure, "it dismissed the claim without a reason".to_owned());
+    }
     if ruling.decision == Decision::Refuted
         && !anchor::is_real_code(&session.briefing.scope.code, &claim.path, &mask(&ruling.quote))
     {

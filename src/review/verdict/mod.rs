@@ -6,7 +6,7 @@ use super::cluster::Electorate;
 use crate::config::Gate;
 use crate::model::{
     Agreement, AgreementState, Change, CheckOutcome, CheckResult, Confidence, Content, FileChange, FileRole,
-    FileStatus, Finding, Reason, Severity, Verdict, text,
+    FileStatus, Finding, LineKind, Reason, Severity, Verdict, text,
 };
 
 #[cfg(test)]
@@ -31,6 +31,8 @@ pub(super) struct Facts<'a> {
     pub(super) self_graded: Vec<&'a str>,
     pub(super) reported: &'a [Finding],
     pub(super) held: &'a [Finding],
+    /// Engines that called something serious in a form that could not be read.
+    pub(super) unreadable_findings: Vec<&'a str>,
     pub(super) checks: Vec<&'a CheckOutcome>,
     /// Unrefuted objections to an intent that the user stated.
     pub(super) intent_failures: Vec<String>,
@@ -166,6 +168,16 @@ fn doubts(facts: &Facts, state: AgreementState, panel_fails: bool) -> Vec<Reason
     let is_short =
         |file: &FileChange| was_sent(file) && file.role != FileRole::Docs && (1..needed).contains(&readers(file));
     add_files("too_few_families", &format!("reviewed by fewer than {needed} model families"), paths(&is_short));
+    add_files(
+        "unreadable_finding",
+        "a serious finding could not be read, and is among the rejected; it came from",
+        facts.unreadable_findings.clone(),
+    );
+    add_files(
+        "lock_source",
+        "no engine reads lock files, and one now fetches from a new host",
+        paths(&fetches_from_a_new_host),
+    );
     add_files("self_graded", "reviewed only by the model that wrote it", facts.self_graded.clone());
     let is_opaque =
         |file: &FileChange| matches!(file.content, Content::Program | Content::Submodule) && is_present(file);
@@ -176,4 +188,17 @@ fn doubts(facts: &Facts, state: AgreementState, panel_fails: bool) -> Vec<Reason
     };
     add_files("human_path", "a person must review", paths(&is_for_people));
     reasons
+}
+
+fn fetches_from_a_new_host(file: &FileChange) -> bool {
+    fn hosts(line: &str) -> impl Iterator<Item = &str> {
+        line.split("://").skip(1).filter_map(|rest| rest.split(['/', '"', '\'', ' ']).next())
+    }
+    // A bare `url` in an npm lock file is a funding link, which nothing fetches.
+    let is_source =
+        |line: &&str| !line.trim_start().starts_with("\"url\"") || !file.path.ends_with("package-lock.json");
+    let known: BTreeSet<&str> =
+        file.old.lines().filter(|_| file.role == FileRole::Lock).flat_map(|(_, line)| hosts(line)).collect();
+    let added = file.lines(LineKind::Added).map(|line| line.text.as_str()).filter(is_source);
+    !known.is_empty() && added.flat_map(hosts).any(|host| !known.contains(host))
 }

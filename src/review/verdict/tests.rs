@@ -63,6 +63,7 @@ impl Run {
             scores,
             electorate: &Electorate { by_file: [(self.path.to_owned(), readers)].into(), all: BTreeSet::new() },
             self_graded: Vec::new(),
+            unreadable_findings: Vec::new(),
             reported: &Vec::from_iter(self.reported.map(finding)),
             held: &Vec::from_iter(self.held.map(finding)),
             checks: self.failed_check.map(check).iter().collect(),
