@@ -1,13 +1,27 @@
 //! Deterministic checks. Each speaks only of what the change introduced.
 
+mod ai_defects;
+mod consistency;
+mod criteria;
+mod deps;
+mod duplicates;
+#[cfg(test)]
+mod fixture;
+mod imports;
+mod lean;
 mod observed;
 mod pattern;
+mod repo;
 mod rules;
+mod scope;
 mod secrets;
+mod stale;
 mod stubs;
 mod supplied;
+mod testing;
 mod unit;
 mod version;
+mod xml;
 
 use std::path::Path;
 
@@ -50,6 +64,12 @@ struct Scene<'a> {
     units: Vec<Unit<'a>>,
 }
 
+impl<'a> Scene<'a> {
+    fn unit(&self, path: &str) -> Option<&Unit<'a>> {
+        self.units.get(self.units.binary_search_by(|unit| unit.path.cmp(path)).ok()?)
+    }
+}
+
 /// Runs every check. This blocks, and gives the same result for the same evidence.
 pub(crate) fn run(evidence: &Evidence) -> Result<Inspection> {
     let scene = Scene { evidence, units: Unit::all(evidence.change) };
@@ -59,7 +79,7 @@ pub(crate) fn run(evidence: &Evidence) -> Result<Inspection> {
         scene.units.iter().filter(|unit| unit.is_source() && !unit.added.is_empty() && unit.head().tree().is_none());
     Ok(Inspection {
         outcomes,
-        test_quality: Vec::new(),
+        test_quality: testing::quality::scores(&scene),
         read_as_text: as_text.map(|unit| unit.path.to_owned()).collect(),
     })
 }
@@ -69,8 +89,21 @@ fn observe(check: CheckName, scene: &Scene) -> Result<Observed> {
         return Ok(Observed::not_checked("turned off by `checks.disable`"));
     }
     Ok(match check {
+        CheckName::Build => supplied::build(scene)?,
+        CheckName::Lint => supplied::lint(scene)?,
+        CheckName::Test => supplied::test(scene)?,
         CheckName::StubScan => stubs::check(scene),
         CheckName::Secrets => secrets::check(scene),
-        _ => Observed::not_checked("not available"),
+        CheckName::BannedDeps => deps::banned(scene),
+        CheckName::FileScope => scope::check(scene),
+        CheckName::StaleRefs => stale::check(scene)?,
+        CheckName::UnknownImports => imports::check(scene)?,
+        CheckName::SyntaxRules => rules::check(scene),
+        CheckName::AcCoverage => criteria::check(scene),
+        CheckName::TestDelta => testing::delta::check(scene),
+        CheckName::NewDeps => deps::new(scene),
+        CheckName::AiDefects => ai_defects::check(scene),
+        CheckName::Consistency => consistency::check(scene)?,
+        CheckName::Lean => lean::check(scene)?,
     })
 }

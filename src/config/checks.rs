@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use globset::{GlobBuilder, GlobMatcher};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
+use super::Patterns;
 use crate::model::{named_enum, text};
 
 named_enum! {
@@ -39,8 +39,7 @@ pub(crate) struct ChecksPolicy {
     pub(crate) disable_rules: BTreeSet<String>,
     /// Paths on which one check stays silent.
     pub(crate) skip: BTreeMap<CheckName, Patterns>,
-    /// Package names.
-    pub(crate) banned_deps: Patterns,
+    pub(crate) banned_deps: BTreeSet<PackagePattern>,
     /// The paths that a change may touch. Empty allows all.
     pub(crate) scope: Patterns,
 }
@@ -48,64 +47,41 @@ pub(crate) struct ChecksPolicy {
 impl ChecksPolicy {
     /// Lists add up, except that a later scope replaces an earlier one.
     pub(crate) fn overlay(&mut self, later: Self) {
+        if later.limits_scope() {
+            self.scope = later.scope;
+        }
         self.disable.extend(later.disable);
         self.disable_rules.extend(later.disable_rules);
         for (check, paths) in later.skip {
-            self.skip.entry(check).or_default().0.extend(paths.0);
+            let known = self.skip.entry(check).or_default();
+            *known = known.union(&paths);
         }
-        self.banned_deps.0.extend(later.banned_deps.0);
-        if !later.scope.is_empty() {
-            self.scope = later.scope;
-        }
+        self.banned_deps.extend(later.banned_deps);
     }
 
     pub(crate) fn is_loosened_by(&self, later: &Self) -> bool {
         let none = Patterns::default();
         !later.disable.is_subset(&self.disable)
             || !later.disable_rules.is_subset(&self.disable_rules)
-            || later.skip.iter().any(|(check, paths)| !paths.is_within(self.skip.get(check).unwrap_or(&none)))
-            || !(self.scope.is_empty() || later.scope.is_within(&self.scope))
+            || later.skip.iter().any(|(check, paths)| !self.skip.get(check).unwrap_or(&none).includes(paths))
+            || self.limits_scope() && !self.scope.includes(&later.scope)
+    }
+
+    pub(crate) fn limits_scope(&self) -> bool {
+        !Patterns::default().includes(&self.scope)
     }
 }
 
-/// A list of globs. One that names a folder also matches all that is in it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Patterns(Vec<Pattern>);
+/// The name of a package, in which `*` stands for any text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct PackagePattern(pub(crate) String);
 
-impl Patterns {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub(crate) fn matches(&self, name: &str) -> bool {
-        let folders = name.match_indices('/').map(|(at, _)| &name[..at]);
-        folders.chain([name]).any(|part| self.0.iter().any(|pattern| pattern.0.is_match(part)))
-    }
-
-    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|pattern| pattern.0.glob().glob())
-    }
-
-    fn is_within(&self, other: &Self) -> bool {
-        self.texts().all(|text| other.texts().any(|known| known == text))
-    }
-}
-
-#[derive(Clone, Debug)]
-struct Pattern(GlobMatcher);
-
-impl<'de> Deserialize<'de> for Pattern {
+impl<'de> Deserialize<'de> for PackagePattern {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        text::deserialize_parsed(from, |text| {
-            let glob = GlobBuilder::new(text.trim_start_matches("./").trim_matches('/')).build();
-            glob.map(|glob| Self(glob.compile_matcher())).map_err(|error| error.to_string())
+        text::deserialize_parsed(from, |name| {
+            let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "@/:._-~+*".contains(c));
+            is_name.then(|| Self(name.to_owned())).ok_or_else(|| format!("`{name}` is not a package's name"))
         })
-    }
-}
-
-impl Serialize for Pattern {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_str(self.0.glob().glob())
     }
 }
 
@@ -187,7 +163,7 @@ mod tests {
     fn a_later_file_cannot_lift_a_ban() {
         let mut merged = policy("{banned_deps: [a], scope: [src/]}");
         merged.overlay(policy("banned_deps: [b]"));
-        assert!(merged.banned_deps.matches("a") && merged.banned_deps.matches("b"));
+        assert_eq!(merged.banned_deps.len(), 2);
         assert!(merged.scope.matches("src/a/b.rs") && !merged.scope.matches("srcs/b.rs"));
     }
 

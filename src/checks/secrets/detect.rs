@@ -108,7 +108,8 @@ fn private_keys(text: &str) -> impl Iterator<Item = Secret> {
         let encoded = runs.filter(move |run| is_mixed(&block[run.clone()]) || block[run.clone()].ends_with('='));
         let adjacent = encoded.take_while(move |run| {
             let is_first = end == 0;
-            run.start - std::mem::replace(&mut end, run.end) <= MAX_GAP && (!is_first || run.len() >= 24)
+            run.start - std::mem::replace(&mut end, run.end) <= MAX_GAP
+                && (!is_first || run.len() >= 24 && block[run.clone()].contains(|c: char| !c.is_ascii_alphabetic()))
         });
         adjacent.map(move |run| Secret { kind: Kind::PrivateKey, bytes: start + run.start..start + run.end })
     })

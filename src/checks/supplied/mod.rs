@@ -1,20 +1,115 @@
-//! Results that other tools produced.
+//! `build`, `lint` and `test`: results that other tools produced.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+mod analysers;
+mod cargo;
+mod junit;
+mod report;
+mod sarif;
+#[cfg(test)]
+mod tests;
 
-use tokio_util::sync::CancellationToken;
+use std::path::PathBuf;
 
-use crate::config::Analyser;
-use crate::model::Result;
+pub(crate) use analysers::run_analysers;
+pub(super) use report::{build, lint, test};
+
+use crate::config::ResultFormat;
+use crate::config::file::{self, MIB};
+use crate::model::{Category, Error, Result, Severity, text};
+
+const MAX_BYTES: usize = 256 * MIB;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Supplied {}
+pub(crate) struct Supplied {
+    build: Results<Diagnostic>,
+    lint: Results<Diagnostic>,
+    test: Results<FailedTest>,
+    tests_passed: usize,
+}
 
-impl Supplied {
-    pub(crate) fn load(_sarif: &[PathBuf], _junit: &[PathBuf], _cargo_json: &[PathBuf]) -> Result<Self> {
-        Ok(Self::default())
+#[derive(Clone, Debug)]
+struct Results<T> {
+    /// The tools or files that they came from. With none, nothing was checked.
+    sources: Vec<String>,
+    items: Vec<T>,
+    /// Why a tool's silence cannot be taken for a pass.
+    failures: Vec<String>,
+}
+
+impl<T> Default for Results<T> {
+    fn default() -> Self {
+        Self { sources: Vec::new(), items: Vec::new(), failures: Vec::new() }
     }
 }
 
-pub(crate) async fn run_analysers(_: &BTreeMap<String, Analyser>, _: &Path, _: &mut Supplied, _: &CancellationToken) {}
+impl<T> Results<T> {
+    fn add_source(&mut self, name: &str) {
+        if !self.sources.iter().any(|known| known == name) {
+            self.sources.push(name.to_owned());
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Diagnostic {
+    tool: String,
+    rule: String,
+    message: String,
+    advice: Option<String>,
+    severity: Severity,
+    category: Category,
+    /// As the tool wrote it: perhaps absolute, or relative to another folder.
+    path: Option<String>,
+    place: Place,
+    /// Whether the tool compared with a baseline of its own and found this new.
+    is_new: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Place {
+    File,
+    Lines(u32, u32),
+    Char(usize),
+    Byte(usize),
+}
+
+#[derive(Clone, Debug)]
+struct FailedTest {
+    name: String,
+    /// The file, or a dotted class name that may lead to one.
+    owner: String,
+    message: String,
+}
+
+impl Supplied {
+    pub(crate) fn load(sarif: &[PathBuf], junit: &[PathBuf], cargo_json: &[PathBuf]) -> Result<Self> {
+        let mut supplied = Self::default();
+        for (format, paths) in
+            [(ResultFormat::Sarif, sarif), (ResultFormat::Junit, junit), (ResultFormat::CargoJson, cargo_json)]
+        {
+            for path in paths {
+                supplied.add(format, &path.display().to_string(), &text::decode(&file::read(path, MAX_BYTES)?))?;
+            }
+        }
+        Ok(supplied)
+    }
+
+    fn add(&mut self, format: ResultFormat, name: &str, content: &str) -> Result<()> {
+        if content.trim().is_empty() {
+            return Err(Error::at(name, 1, "the file is empty").hint("check that the tool which writes it succeeded"));
+        }
+        match format {
+            ResultFormat::Sarif => sarif::read(name, content, &mut self.lint),
+            ResultFormat::Junit => junit::read(name, content, self),
+            ResultFormat::CargoJson => cargo::read(name, content, self),
+        }
+    }
+}
+
+/// `first_line` is the line of the file at which the JSON text starts.
+fn json_error(name: &str, first_line: usize, expected: &str, error: &serde_json::Error) -> Error {
+    let full = error.to_string();
+    let cause = full.rsplit_once(" at line ").map_or(full.as_str(), |(cause, _)| cause);
+    let cause = text::shorten(&super::mask(cause), 200).into_owned();
+    Error::at(name, first_line + error.line().saturating_sub(1), format!("not {expected}: {cause}"))
+}

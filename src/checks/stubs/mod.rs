@@ -1,5 +1,8 @@
 //! `stub_scan`: unfinished code that the change adds.
 
+#[cfg(test)]
+mod tests;
+
 use super::Scene;
 use super::observed::{Flag, Observed};
 use super::pattern::re;

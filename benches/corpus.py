@@ -1,0 +1,134 @@
+"""Runs the built-in checks over successive releases of real packages.
+
+python3 benches/corpus.py fetch DIR
+python3 benches/corpus.py review DIR --tribunal target/release/tribunal --set held-out > findings.jsonl
+
+`fetch` needs pip, npm and cargo. pip runs the build backend of each source release to read its
+metadata; nothing else in the packages is executed.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+# Made when a release is packed, so nobody would be asked to review them.
+BUILD_PRODUCTS = ["/dist/", "/build/", "*.egg-info/", "PKG-INFO", "*.map", "*.min.js", "Cargo.toml.orig"]
+BUILD_BACKENDS = ["setuptools<80", "wheel", "flit_core<4", "hatchling", "hatch-fancy-pypi-readme", "poetry-core", "babel"]
+IDENTITY = ["-c", "user.name=corpus", "-c", "user.email=corpus@example.com"]
+
+
+@dataclass(frozen=True)
+class Package:
+    group: str
+    registry: str
+    name: str
+    releases: list[str]
+
+    def repository(self, root: Path) -> Path:
+        return root / f"{self.registry}-{self.name.strip('@').replace('/', '-')}"
+
+
+def packages() -> Iterator[Package]:
+    for line in Path(__file__).with_name("corpus.txt").read_text().splitlines():
+        if not line.startswith("#"):
+            group, registry, name, *releases = line.split()
+            yield Package(group, registry, name, releases)
+
+
+def run(*command: str | Path, cwd: Path) -> str:
+    return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
+
+
+def download(package: Package, release: str, root: Path, scratch: Path) -> Path:
+    """Returns the archive of one release."""
+    if package.registry == "crates":
+        run("cargo", "info", f"{package.name}@{release}", cwd=scratch)
+        cargo_home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
+        return next(cargo_home.glob(f"registry/cache/*/{package.name}-{release}.crate"))
+    if package.registry == "npm":
+        run("npm", "pack", "--ignore-scripts", f"{package.name}@{release}", cwd=scratch)
+    else:
+        only_source = ["--no-deps", "--no-build-isolation", "--no-binary", package.name]
+        run(root / "venv/bin/pip", "download", *only_source, f"{package.name}=={release}", cwd=scratch)
+    return next(scratch.glob("*gz"))
+
+
+def commit(package: Package, release: str, root: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        archive = download(package, release, root, scratch)
+        tree = scratch / "tree"
+        tree.mkdir()
+        run("tar", "xf", archive, "--strip-components=1", cwd=tree)
+        if (tree / "Cargo.toml.orig").exists():
+            shutil.copy(tree / "Cargo.toml.orig", tree / "Cargo.toml")
+        git = ["git", *IDENTITY, f"--git-dir={package.repository(root)}/.git", "--work-tree=."]
+        run(*git, "add", "--all", cwd=tree)
+        run(*git, "commit", "--allow-empty", "--message", f"Release {release}", cwd=tree)
+        run(*git, "tag", release, cwd=tree)
+
+
+def fetch(root: Path) -> None:
+    if not (root / "venv").exists():
+        run(sys.executable, "-m", "venv", "venv", cwd=root)
+        run(root / "venv/bin/pip", "install", *BUILD_BACKENDS, cwd=root)
+    for package in packages():
+        repository = package.repository(root)
+        run("git", "init", repository, cwd=root)
+        (repository / ".git/info/exclude").write_text("\n".join(BUILD_PRODUCTS))
+        present = run("git", "tag", cwd=repository).split()
+        for release in package.releases:
+            if release not in present:
+                try:
+                    commit(package, release, root)
+                except subprocess.CalledProcessError as error:
+                    print(f"{package.name} {release}: {error.stderr[-300:]}", file=sys.stderr)
+
+
+def review(root: Path, tribunal: Path, group: str) -> None:
+    changes = 0
+    for package in (package for package in packages() if package.group == group):
+        for old, new in zip(package.releases, package.releases[1:], strict=False):
+            with tempfile.TemporaryDirectory() as home:
+                target = ["--range", f"{old}..{new}", "--checks-only", "--allow-large", "--format", "json"]
+                done = subprocess.run(
+                    [tribunal, "-C", package.repository(root), "review", *target],
+                    env={"PATH": os.environ["PATH"], "TRIBUNAL_HOME": home, "TRIBUNAL_ENGINE_PATH": home},
+                    capture_output=True,
+                    text=True,
+                    check=False,
+                )
+            if done.returncode != 0:
+                print(f"{package.name} {old}..{new}: {done.stderr.strip()}", file=sys.stderr)
+                continue
+            changes += 1
+            for finding in json.loads(done.stdout)["findings"]:
+                kept = {key: finding[key] for key in ("sources", "severity", "path", "line", "title", "quote")}
+                print(json.dumps({"package": package.repository(root).name, "range": f"{old}..{new}", **kept}))
+    print(f"{changes} changes reviewed", file=sys.stderr)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("action", choices=["fetch", "review"])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--tribunal", type=Path, default=Path("target/release/tribunal"))
+    parser.add_argument("--set", default="held-out", choices=sorted({package.group for package in packages()}))
+    arguments = parser.parse_args()
+    root = arguments.folder.resolve()
+    root.mkdir(parents=True, exist_ok=True)
+    if arguments.action == "fetch":
+        fetch(root)
+    else:
+        review(root, arguments.tribunal.resolve(), arguments.set)
+
+
+if __name__ == "__main__":
+    main()

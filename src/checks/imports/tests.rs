@@ -1,0 +1,90 @@
+use crate::checks::fixture::Fixture;
+use crate::model::CheckResult;
+
+fn repository() -> Fixture {
+    Fixture::new()
+        .keep("requirements.txt", "PyYAML\npython-dateutil\n")
+        .keep("shop/__init__.py", "")
+        .keep("shop/cart.py", "def total(): pass\n")
+        .keep("shop/open.py", "from os import *\n")
+        .keep("package.json", "{\"dependencies\": {\"react\": \"1\"}}")
+        .keep("web/cart.ts", "export function total() {}\n")
+        .keep("Cargo.toml", "[dependencies]\nserde-json = \"1\"\n")
+        .keep("src/cart.rs", "pub fn cart_total() {}\n")
+        .keep("go.mod", "module x.io/shop\nrequire x.io/log v1.0.0\n")
+        .keep("cart/cart.go", "package cart\nfunc sumAll() {}\n")
+        .keep("java/shop/Cart.java", "package shop;\nclass Cart {}\n")
+        .keep("lib/cart.rb", "")
+}
+
+#[test]
+fn catches_what_resolves_to_nothing() {
+    for (path, text, place) in [
+        ("shop/a.py", "import fastjsonx\n", "1 MEDIUM"),
+        ("shop/a.py", "from shop.carts import total\n", "1 HIGH"),
+        ("shop/a.py", "from .carts import total\n", "1 HIGH"),
+        ("shop/a.py", "from shop.cart import (\n    total,\n    totals,\n)\n", "3 HIGH"),
+        ("shop/a.py", "from shop import cart\ncart.grand_total()\n", "2 HIGH"),
+        ("shop/a.py", "def f():\n    return grand_total()\n", "2 HIGH"),
+        ("shop/a.py", "class A:\n    def f(self):\n        self.recount()\n", "3 HIGH"),
+        ("web/a.ts", "import x from 'react-magic';\n", "1 HIGH"),
+        ("web/a.ts", "import { total } from './carts';\n", "1 HIGH"),
+        ("web/a.ts", "import { totals } from './cart.js';\n", "1 HIGH"),
+        ("web/a.js", "grandTotal();\n", "1 HIGH"),
+        ("src/a.rs", "use magic_json::Value;\n", "1 HIGH"),
+        ("src/a.rs", "use crate::cart::{cart_total, Basket};\n", "1 MEDIUM"),
+        ("a.go", "package a\nimport \"x.io/magic\"\n", "2 HIGH"),
+        ("a.go", "package a\nimport \"x.io/shop/carts\"\n", "2 HIGH"),
+        ("java/app/A.java", "import shop.Basket;\nclass A {}\n", "1 MEDIUM"),
+        ("lib/a.rb", "require_relative 'carts'\n", "1 HIGH"),
+    ] {
+        assert_eq!(repository().add(path, text).found("unknown_imports"), [format!("{path}:{place}")], "{text}");
+    }
+}
+
+#[test]
+fn leaves_what_resolves_or_only_looks_like_an_import() {
+    for (path, text) in [
+        (
+            "shop/a.py",
+            "import os.path, yaml, dateutil\nfrom shop.cart import total\nfrom . import cart\nprint(total(), cart.total())\n",
+        ),
+        ("shop/a.py", "try:\n    import ujson\nexcept ImportError:\n    pass\n"),
+        ("shop/a.py", "# import magic\ntext = 'import magic; grand_total()'\n"),
+        ("shop/a.py", "from .open import getcwd\nfrom ._version import version\n"),
+        ("shop/a.py", "from os import *\nget_exec_path()\n"),
+        ("shop/a.py", "class A(dict):\n    def f(self, call_back):\n        call_back(self.setdefault(1))\n"),
+        ("tests/fixtures/a.py", "import magic\n"),
+        (
+            "web/a.ts",
+            "import fs from 'node:fs';\nimport r from 'react/jsx';\nimport u from '@/u';\nimport { total } from './cart';\nsetTimeout(total);\n",
+        ),
+        ("web/a.js", "const built = require('../dist/a');\n"),
+        (
+            "src/a.rs",
+            "use std::fs;\nuse serde_json::Value;\nuse crate::cart::cart_total;\nuse fs::File;\nfn f() { cart_total() }\n",
+        ),
+        (
+            "cart/a.go",
+            "package cart\nimport (\n\"net/http\"\n\"x.io/log/v\"\n\"x.io/shop/cart\"\n)\nfunc f() { sumAll() }\n",
+        ),
+        ("java/app/A.java", "import shop.Cart;\nimport java.util.List;\nclass A {}\n"),
+        ("lib/a.rb", "require 'json'\nrequire_relative 'cart'\n"),
+    ] {
+        assert_eq!(repository().add(path, text).found("unknown_imports"), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn an_import_that_the_repository_already_had_is_not_new() {
+    let untouched = repository().edit("shop/a.py", "import magic\n", "import magic\na = 1\n");
+    assert_eq!(untouched.found("unknown_imports"), [""; 0]);
+    let repeated = repository().keep("shop/a.py", "import magic\n").add("shop/b.py", "import magic\n");
+    assert_eq!(repeated.found("unknown_imports"), [""; 0]);
+}
+
+#[test]
+fn a_patch_alone_cannot_be_checked() {
+    let change = repository().add("shop/a.py", "import magic\n").patch_only();
+    assert_eq!(change.outcome("unknown_imports").result, CheckResult::NotChecked);
+}

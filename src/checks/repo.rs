@@ -1,0 +1,83 @@
+//! Questions about the paths and the text of a whole revision.
+
+use std::collections::BTreeSet;
+
+use super::pattern::words;
+use crate::model::{Result, SearchHit, Tree};
+
+const MAX_HITS: usize = 20_000;
+/// Keeps the search's command line and running time bounded.
+const MAX_NEEDLES: usize = 300;
+
+/// `paths` must be sorted.
+pub(super) fn exists<'a>(paths: &'a [String], path: &str) -> Option<&'a str> {
+    paths.get(paths.binary_search_by(|known| known.as_str().cmp(path)).ok()?).map(String::as_str)
+}
+
+/// The sorted `paths` that start with `prefix`.
+pub(super) fn starting_with<'a>(paths: &'a [String], prefix: &str) -> &'a [String] {
+    let rest = &paths[paths.partition_point(|path| path.as_str() < prefix)..];
+    &rest[..rest.partition_point(|path| path.starts_with(prefix))]
+}
+
+/// Whether `tail` is the last whole components of `path`.
+pub(super) fn is_suffix(path: &str, tail: &str) -> bool {
+    path.strip_suffix(tail).is_some_and(|start| start.is_empty() || start.ends_with('/'))
+}
+
+/// Resolves `.` and `..`, and drops any leading slash. A path that climbs out keeps its `..`.
+pub(super) fn normalise(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+/// The name of a file up to its first dot.
+pub(super) fn stem(path: &str) -> &str {
+    path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or(path)
+}
+
+/// The lines that hold any of some names, found in one search.
+pub(super) struct Mentions {
+    hits: Vec<SearchHit>,
+    /// The names for which no hit can be missing.
+    complete: BTreeSet<String>,
+}
+
+impl Mentions {
+    pub(super) fn search<'a>(tree: &dyn Tree, names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
+        let names: BTreeSet<&str> = names.into_iter().filter(|name| !name.is_empty()).collect();
+        let mut needles: Vec<&str> = names.into_iter().take(MAX_NEEDLES).collect();
+        let search =
+            |needles: &[&str]| if needles.is_empty() { Ok(Vec::new()) } else { tree.search(needles, true, MAX_HITS) };
+        let mut hits = search(&needles)?;
+        if hits.len() >= MAX_HITS {
+            // A few common words fill the limit. The other names deserve a second try without them.
+            needles.retain(|name| hits.iter().filter(|hit| holds(&hit.text, name)).count() < MAX_HITS / 200);
+            hits = search(&needles)?;
+        }
+        let complete = needles.into_iter().filter(|_| hits.len() < MAX_HITS).map(str::to_owned).collect();
+        Ok(Self { hits, complete })
+    }
+
+    pub(super) fn covers(&self, name: &str) -> bool {
+        self.complete.contains(name)
+    }
+
+    /// `None` if they could not all be found, in which case nothing may be concluded.
+    pub(super) fn of(&self, name: &str) -> Option<Vec<&SearchHit>> {
+        self.covers(name).then(|| self.hits.iter().filter(|hit| holds(&hit.text, name)).collect())
+    }
+}
+
+/// Whether `name` is in `text`, and not only as part of a longer word.
+pub(super) fn holds(text: &str, name: &str) -> bool {
+    let is_one_word = || words(name).next() == Some(name);
+    text.contains(name) && (!is_one_word() || words(text).any(|word| word == name))
+}

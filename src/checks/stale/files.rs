@@ -1,0 +1,80 @@
+//! Uses of a file that the change deletes or renames.
+
+use super::Revision;
+use crate::change::classify::{file_name, folder, role_of};
+use crate::checks::imports::{self, Target, resolve};
+use crate::checks::observed::Flag;
+use crate::checks::pattern::re;
+use crate::checks::repo::{exists, is_suffix, stem};
+use crate::model::{Category, Change, FileRole, FileStatus, Result, Severity};
+
+pub(super) struct Gone<'a> {
+    path: &'a str,
+    new_path: Option<&'a str>,
+}
+
+impl<'a> Gone<'a> {
+    pub(super) fn all(change: &'a Change) -> Vec<Self> {
+        let gone = change.files.iter().filter(|file| file.is_in_scope()).filter_map(|file| match file.status {
+            FileStatus::Deleted => Some(Self { path: &file.path, new_path: None }),
+            FileStatus::Renamed => Some(Self { path: file.old_path.as_ref()?, new_path: Some(&file.path) }),
+            FileStatus::Added | FileStatus::Modified => None,
+        });
+        gone.collect()
+    }
+
+    /// The word that any use of it must hold.
+    pub(super) fn needle(&self) -> &'a str {
+        match stem(self.path) {
+            "__init__" | "index" => file_name(folder(self.path)),
+            stem => stem,
+        }
+    }
+
+    pub(super) fn uses(&self, head: &Revision, base_paths: &[String]) -> Result<Vec<Flag>> {
+        let mut flags = Vec::new();
+        if exists(&head.paths, self.path).is_some() {
+            return Ok(flags);
+        }
+        let is_ambiguous = !self.path.contains('/') || head.paths.iter().any(|path| is_suffix(path, self.path));
+        for hit in
+            head.mentions.of(self.needle()).unwrap_or_default().into_iter().filter(|hit| head.is_checked(&hit.path))
+        {
+            let may_import = re!(r"\b(?:import|from|require|require_relative|include)\b").is_match(&hit.text);
+            if let Some(version) = if may_import { head.version(&hit.path)? } else { None } {
+                let is_broken = imports::all(&version).iter().any(|import| {
+                    (import.line..=import.node.last_line()).contains(&hit.line)
+                        && !import.is_guarded()
+                        && resolve(import, &hit.path, base_paths) == Target::File(self.path)
+                        && !matches!(resolve(import, &hit.path, &head.paths), Target::File(_))
+                });
+                if is_broken {
+                    flags.push(self.flag(Severity::High, "imports").quoting(&hit.path, hit.line, &hit.text));
+                    continue;
+                }
+            }
+            let is_named = || {
+                re!(r"[\w./@-]+")
+                    .all(&hit.text)
+                    .any(|token| token.trim_start_matches("./").trim_end_matches('.') == self.path)
+            };
+            let is_history = re!(r"(?i)change|history|news|release|ignore").is_match(file_name(&hit.path));
+            if !is_ambiguous && !is_history && is_named() {
+                let is_run = role_of(&hit.path) == FileRole::Build && !hit.text.trim_start().starts_with(['#', '/']);
+                let severity = if is_run { Severity::Medium } else { Severity::Low };
+                flags.push(self.flag(severity, "names").quoting(&hit.path, hit.line, &hit.text));
+            }
+        }
+        Ok(flags)
+    }
+
+    fn flag(&self, severity: Severity, verb: &str) -> Flag {
+        let (fate, fix) = match self.new_path {
+            Some(new_path) => ("renamed", format!("Refer to `{new_path}`.")),
+            None => ("deleted", "Remove this reference, or keep the file.".to_owned()),
+        };
+        Flag::new(severity, Category::Correctness, format!("`{}` was {fate} but is still used", self.path))
+            .why(format!("This line {verb} `{}`, which no longer exists.", self.path))
+            .fix(fix)
+    }
+}

@@ -1,0 +1,231 @@
+//! Uses of a definition that the change removes or renames.
+
+use std::collections::BTreeSet;
+
+use super::Revision;
+use crate::change::classify::folder;
+use crate::change::syntax::{Defined, Language, Node};
+use crate::checks::imports::{self, Target, has_open_exports, resolve};
+use crate::checks::observed::Flag;
+use crate::checks::pattern::re;
+use crate::checks::repo::{holds, stem};
+use crate::checks::unit::{Unit, any_between};
+use crate::checks::version::Version;
+use crate::model::{Category, Result, Severity};
+
+pub(super) struct Removed<'a> {
+    pub(super) name: &'a str,
+    unit: &'a Unit<'a>,
+    language: Language,
+    /// The class or type of a method.
+    owner: Option<&'a str>,
+}
+
+impl<'a> Removed<'a> {
+    pub(super) fn all(unit: &'a Unit<'a>) -> Vec<Self> {
+        let Some(parsed) = Some(unit).filter(|unit| !unit.removed.is_empty()).and_then(|unit| unit.base().tree())
+        else {
+            return Vec::new();
+        };
+        let language = parsed.language.family();
+        let is_touched = |node: Node| any_between(&unit.removed, node.line(), node.last_line());
+        let nodes = parsed.root().walk(|node| is_touched(node) && !node.is_function()).filter(|node| node.is_named());
+        let defined = nodes.filter_map(|node| Defined::by(node, parsed.language));
+        let removed = defined.filter(|defined| {
+            let name_line = defined.node.field("name").unwrap_or(defined.node).line();
+            any_between(&unit.removed, name_line, name_line)
+                && defined.name.len() > 2
+                && !defined.name.starts_with("__")
+        });
+        let mut seen = BTreeSet::new();
+        let described =
+            removed.filter_map(|defined| Some(Self { name: defined.name, unit, language, owner: owner(defined)? }));
+        described.filter(|removed| seen.insert(removed.name) && !removed.is_provided_by(unit.head())).collect()
+    }
+
+    /// Whether a file defines, imports or otherwise binds the name, or may do so.
+    fn is_provided_by(&self, version: &Version) -> bool {
+        if !holds(version.all_code(), self.name) {
+            return false;
+        }
+        let Some(parsed) = version.tree() else { return true };
+        occurrences(parsed.root(), self.name).any(|name| role(name) == Role::Binding)
+    }
+
+    pub(super) fn uses(&self, head: &Revision) -> Result<Vec<Flag>> {
+        let hits = head.mentions.of(self.name).unwrap_or_default();
+        let is_kin = |path: &&str| Language::of(path).map(Language::family) == Some(self.language);
+        let paths: BTreeSet<&str> = hits.iter().map(|hit| hit.path.as_str()).filter(is_kin).collect();
+        // Where names are imported from a file, a namesake elsewhere is no substitute.
+        let is_by_file = self.owner.is_none() && matches!(self.language, Language::Python | Language::JavaScript);
+        if is_by_file && has_open_exports(self.unit.head().text()) && !self.unit.head().text().contains("exports = {") {
+            return Ok(Vec::new());
+        }
+        let mut flags = Vec::new();
+        for path in paths {
+            let Some(version) = head.version(path)? else { return Ok(Vec::new()) };
+            if !is_by_file && self.may_be_defined_in(&version) {
+                return Ok(Vec::new());
+            }
+            let line = self.first_use(path, &version, &head.paths).filter(|_| head.is_checked(path));
+            flags.extend(line.map(|(line, severity)| self.flag(severity).quoting(path, line, version.line(line))));
+        }
+        Ok(flags)
+    }
+
+    fn may_be_defined_in(&self, version: &Version) -> bool {
+        let Some(parsed) = version.flawless_tree() else { return holds(version.all_code(), self.name) };
+        let is_generated = self.language == Language::Ruby && version.text().contains(&format!(":{}", self.name));
+        // A header's prototype outlives the function, and a Rust `use` of it is a use.
+        let defines = |name: &Node| {
+            let is_only_named = name.ancestors().any(|outer| {
+                matches!(outer.kind(), "use_declaration" | "import_declaration") && !outer.text().contains(" as ")
+                    || self.language == Language::C && outer.kind() == "declaration" && outer.text().ends_with(");")
+            });
+            role(*name) == Role::Binding && !is_only_named
+        };
+        is_generated || occurrences(parsed.root(), self.name).any(|name| defines(&name))
+    }
+
+    fn first_use(&self, path: &str, version: &Version, paths: &[String]) -> Option<(u32, Severity)> {
+        let is_home = path == self.unit.path;
+        let imports = imports::all(version);
+        let from_home: Vec<_> = imports
+            .iter()
+            .filter(|import| !import.is_guarded() && resolve(import, path, paths) == Target::File(self.unit.path))
+            .collect();
+        let module = if matches!(stem(self.unit.path), "mod" | "__init__") {
+            stem(folder(self.unit.path))
+        } else {
+            stem(self.unit.path)
+        };
+        let in_rust_use =
+            imports.iter().filter(|import| import.language == Language::Rust && holds(import.module, module));
+        let imported = from_home
+            .iter()
+            .copied()
+            .chain(in_rust_use)
+            .flat_map(|import| &import.names)
+            .find(|(name, _)| *name == self.name);
+        if let Some((_, line)) = imported.filter(|_| self.owner.is_none()) {
+            return Some((*line, Severity::High));
+        }
+        let shares_scope = match self.language {
+            Language::Go | Language::Java => folder(path) == folder(self.unit.path),
+            Language::C | Language::Ruby => true,
+            _ => is_home && !version.all_code().contains("::*"),
+        };
+        let names_module = |qualifier: &str| match self.language {
+            Language::Go => {
+                qualifier == stem(folder(self.unit.path))
+                    && imports.iter().any(|import| import.module.ends_with(folder(self.unit.path)))
+            }
+            Language::Rust => qualifier == module,
+            _ => {
+                from_home.iter().any(|import| import.binding == Some(qualifier))
+                    || qualifier == module
+                        && imports.iter().any(|import| import.names.iter().any(|(name, _)| *name == module))
+            }
+        };
+        let is_distinctive = self.name.len() >= 8 && re!(r"[a-z](?:_[a-z]|[A-Z])").is_match(self.name);
+        occurrences(version.tree()?.root(), self.name).find_map(|name| {
+            let severity = match (role(name), self.owner) {
+                (Role::Bare, None) if shares_scope => Severity::High,
+                (Role::Member(qualifier), None) if names_module(qualifier) => Severity::High,
+                (Role::Bare, Some(_))
+                    if is_home && matches!(self.language, Language::Java | Language::Ruby | Language::C) =>
+                {
+                    Severity::High
+                }
+                (Role::Member("self" | "this" | "Self" | "cls"), Some(_)) if is_home => Severity::High,
+                (Role::Member(qualifier), Some(owner)) if qualifier == owner => Severity::High,
+                (Role::Member(_), Some(owner)) if is_distinctive && holds(version.all_code(), owner) => {
+                    Severity::Medium
+                }
+                _ => return None,
+            };
+            Some((name.line(), severity))
+        })
+    }
+
+    fn flag(&self, severity: Severity) -> Flag {
+        Flag::new(severity, Category::Correctness, format!("`{}` was removed or renamed but is still used", self.name))
+            .why(format!(
+                "The change takes the definition of `{}` out of `{}`, and this line still refers to it.",
+                self.name,
+                self.unit.old_path()
+            ))
+            .fix("Update every use in this file, or keep the definition.")
+    }
+}
+
+/// The owner of a method, or `Some(None)` at the top level. `None` where the name could still be
+/// inherited, or belongs to an object.
+fn owner(defined: Defined<'_>) -> Option<Option<&str>> {
+    let node = defined.node;
+    if let Some(receiver) = node.field("receiver") {
+        return Some(re!(r"(\w+)(?:\[.*\])?\)$").first(receiver.text()));
+    }
+    let is_owner = |outer: &Node| {
+        outer.parent().is_some()
+            && (outer.kind().contains("class") && outer.field("name").is_some()
+                || matches!(outer.kind(), "impl_item" | "trait_item" | "interface_declaration" | "module" | "object"))
+    };
+    let Some(outer) = node.ancestors().find(is_owner) else {
+        return (!matches!(node.kind(), "assignment_expression" | "pair" | "method_definition")
+            || node.text().contains("exports."))
+        .then_some(None);
+    };
+    let has_parent = outer.field("trait").is_some()
+        || outer.children().iter().any(|part| {
+            matches!(
+                part.kind(),
+                "argument_list" | "class_heritage" | "superclass" | "super_interfaces" | "base_class_clause"
+            )
+        });
+    let name = outer.field("name").or(outer.field("type"))?;
+    // A private name is not one that a parent in another package would offer.
+    (!has_parent || defined.name.starts_with('_') && !node.text().contains("super"))
+        .then(|| re!(r"\w+").first(name.text()))
+}
+
+fn occurrences<'t>(root: Node<'t>, name: &str) -> impl Iterator<Item = Node<'t>> {
+    let is_name =
+        move |node: &Node| node.text() == name && (node.kind().contains("identifier") || node.kind() == "constant");
+    root.walk(move |node| node.text().contains(name)).filter(is_name)
+}
+
+#[derive(PartialEq)]
+enum Role<'t> {
+    /// Read or called by itself.
+    Bare,
+    /// Read or called after a qualifier.
+    Member(&'t str),
+    /// Defined, assigned or imported; or anything that is not clearly a use.
+    Binding,
+}
+
+fn role(name: Node<'_>) -> Role<'_> {
+    let Some(parent) = name.parent() else { return Role::Binding };
+    let is = |field: &str| parent.field(field) == Some(name);
+    let qualifier = ["object", "receiver", "operand", "path", "package", "scope", "argument"]
+        .iter()
+        .find_map(|field| parent.field(field));
+    let qualifier = qualifier.or(parent.field("value").filter(|_| parent.kind() == "field_expression"));
+    let is_assigned = |node: Node| {
+        node.parent().is_some_and(|outer| outer.kind().contains("assignment") && outer.field("left") == Some(node))
+    };
+    if name.ancestors().any(|outer| matches!(outer.kind(), "use_declaration" | "import_declaration"))
+        || is_assigned(name)
+    {
+        return Role::Binding;
+    }
+    match qualifier {
+        Some(qualifier) if qualifier == name => Role::Bare,
+        Some(_) if is_assigned(parent) || parent.parent().is_some_and(|outer| outer.kind() == "function_declarator") => Role::Binding,
+        Some(qualifier) => Role::Member(qualifier.text().rsplit("::").next().unwrap_or_default()),
+        None if parent.callee() == Some(name) || ["type", "value", "right", "condition"].iter().any(|field| is(field)) => Role::Bare,
+        None if re!(r"^(?:argument_list|arguments|type|type_annotation|type_arguments|generic_type|decorator|interpolation|template_substitution|subscript|list|array|object)$|^(?:return|binary|comparison|boolean)_").is_match(parent.kind()) => Role::Bare,
+        None => Role::Binding,
+    }
+}

@@ -1,0 +1,84 @@
+use crate::checks::fixture::Fixture;
+
+/// Renames `cart_total` in `home` alone.
+fn renamed(home: &str, text: &str) -> Fixture {
+    Fixture::new().edit(home, text, &text.replacen("cart_total", "grand_total", 1))
+}
+
+const PYTHON: &str = "def cart_total():\n    return 1\n";
+
+#[test]
+fn catches_a_use_of_the_old_name() {
+    for (home, definition, user, usage) in [
+        ("cart.py", PYTHON, "a.py", "\nfrom cart import cart_total\n"),
+        ("cart.py", PYTHON, "a.py", "import cart\ncart.cart_total()\n"),
+        ("cart.ts", "export const cart_total = () => 1;\n", "a.ts", "\nimport { cart_total } from './cart';\n"),
+        ("src/cart.rs", "pub fn cart_total() {}\n", "src/a.rs", "\nuse crate::cart::cart_total;\n"),
+        ("src/cart.rs", "pub fn cart_total() {}\n", "src/a.rs", "\nfn f() { crate::cart::cart_total(); }\n"),
+        ("cart.go", "package a\nfunc cart_total() {}\n", "a.go", "package a\nfunc f() { cart_total() }\n"),
+        (
+            "Cart.java",
+            "class Cart { static void cart_total() {} }\n",
+            "A.java",
+            "\nclass A { void f() { Cart.cart_total(); } }\n",
+        ),
+        (
+            "cart.c",
+            "int cart_total(void) { return 1; }\n",
+            "a.c",
+            "int cart_total(void);\nint f(void) { return cart_total(); }\n",
+        ),
+        ("cart.rb", "class Cart\n  def self.cart_total\n  end\nend\n", "a.rb", "\nCart.cart_total\n"),
+    ] {
+        assert_eq!(
+            renamed(home, definition).keep(user, usage).found("stale_refs"),
+            [format!("{user}:2 HIGH")],
+            "{usage}"
+        );
+    }
+}
+
+#[test]
+fn catches_a_use_in_the_same_file() {
+    assert_eq!(renamed("cart.py", &format!("{PYTHON}print(cart_total())\n")).found("stale_refs"), ["cart.py:3 HIGH"]);
+    let class = "class Cart:\n    def cart_total(self): pass\n    def pay(self):\n        self.cart_total()\n";
+    let change = renamed("cart.py", class).keep("a.py", "Cart().cart_total()\n");
+    assert_eq!(change.found("stale_refs"), ["cart.py:4 HIGH", "a.py:1 MEDIUM"]);
+}
+
+#[test]
+fn leaves_look_alikes() {
+    for (user, usage) in [
+        ("a.py", "import cart\n# cart.cart_total()\ntext = 'cart.cart_total()'\n"),
+        ("a.py", "from other import cart_total\ncart_total()\n"),
+        ("a.py", "def f(cart_total):\n    return cart_total\n"),
+        ("a.js", "cart_total();\n"),
+        ("fixtures/a.py", "from cart import cart_total\n"),
+        ("CHANGELOG.md", "Removed cart_total()\n"),
+    ] {
+        assert_eq!(renamed("cart.py", PYTHON).keep(user, usage).found("stale_refs"), [""; 0], "{usage}");
+    }
+}
+
+#[test]
+fn a_definition_that_moved_or_is_inherited_is_not_gone() {
+    let exported_again = Fixture::new().edit("cart.py", PYTHON, "from sums import cart_total\n").add("sums.py", PYTHON);
+    assert_eq!(exported_again.keep("a.py", "from cart import cart_total\n").found("stale_refs"), [""; 0]);
+    let go = "package a\nfunc sum() {}\n";
+    let moved = Fixture::new().delete("a.go", go).add("b.go", go).keep("c.go", "package a\nfunc f() { sum() }\n");
+    assert_eq!(moved.found("stale_refs"), [""; 0]);
+    let class = "class Cart(Base):\n    def cart_total(self): pass\n    def pay(self):\n        self.cart_total()\n";
+    assert_eq!(renamed("cart.py", class).found("stale_refs"), [""; 0]);
+}
+
+#[test]
+fn catches_a_use_of_a_deleted_file() {
+    let change = Fixture::new()
+        .delete("web/cart.js", "run();\n")
+        .delete("tools/pack.sh", "true\n")
+        .keep("web/a.js", "import './cart.js';\n")
+        .keep("other/a.js", "import './cart.js';\n// web/cart\n")
+        .keep("Makefile", "all:\n\t./tools/pack.sh\n")
+        .keep("CHANGELOG.md", "Removed tools/pack.sh\n");
+    assert_eq!(change.found("stale_refs"), ["web/a.js:1 HIGH", "Makefile:2 MEDIUM"]);
+}

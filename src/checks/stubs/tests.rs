@@ -1,0 +1,80 @@
+use crate::checks::fixture::Fixture;
+use crate::model::CheckResult;
+
+fn found(path: &str, text: &str) -> Vec<String> {
+    Fixture::new().add(path, text).found("stub_scan")
+}
+
+#[test]
+fn catches_stubs_in_any_language() {
+    for (path, text) in [
+        ("a.rs", "fn pay() {\n    todo!()\n}\n"),
+        ("a.rs", "fn pay() {\n    unimplemented!()\n}\n"),
+        ("a.py", "def pay():\n    raise NotImplementedError\n"),
+        ("a.py", "def pay():\n    # TODO: implement\n    pass\n"),
+        ("a.py", "def allowed(user):\n    return True  # TODO: do the real check\n"),
+        ("a.ts", "export function pay() {\n  throw new Error('Not implemented');\n}\n"),
+        ("a.js", "function pay() {\n  // ... existing code ...\n  go();\n}\n"),
+        ("a.go", "func Pay() {\n\tpanic(\"not implemented\")\n}\n"),
+        ("A.java", "class A { void pay() {\n    throw new UnsupportedOperationException(\"TODO\");\n} }\n"),
+        ("a.c", "int pay(void) {\n    /* TODO: implement */\n    return 0;\n}\n"),
+        ("a.rb", "def pay\n  raise NotImplementedError\nend\n"),
+        ("a.kt", "fun pay() {\n    TODO()\n}\n"),
+        ("a.py", "def pay():\n    raise NotImplementedError\n\ndef broken(:\n"),
+    ] {
+        assert_eq!(found(path, text), [format!("{path}:2 HIGH")], "{text}");
+    }
+}
+
+#[test]
+fn leaves_look_alikes() {
+    for (path, text) in [
+        ("a.rs", "// todo!() is a macro\nconst A: &str = \"todo!()\";\n"),
+        ("a.rs", "#[cfg(test)]\nmod tests {\n    fn fake() {\n        todo!()\n    }\n}\n"),
+        ("a.py", "def f():\n    '''\n    raise NotImplementedError\n    # TODO: implement\n    '''\n"),
+        ("a.py", "class A:\n    @abstractmethod\n    def pay(self):\n        raise NotImplementedError\n"),
+        (
+            "a.py",
+            "class A:\n    def pay(self):\n        raise NotImplementedError\nclass B(A):\n    def pay(self):\n        go()\n",
+        ),
+        ("a.py", "def pay(kind):\n    if kind:\n        raise NotImplementedError(kind)\n"),
+        ("a.py", "def pay():\n    raise NotImplementedError('Windows is not supported')\n"),
+        ("a.py", "try:\n    pay()\nexcept NotImplementedError:\n    pass\n"),
+        ("a.kt", "val text = \"TODO()\"\n"),
+        ("tests/test_a.py", "def pay():\n    raise NotImplementedError\n"),
+        ("fixtures/a.rs", "fn pay() { todo!() }\n"),
+        ("README.md", "fn pay() { todo!() }\n"),
+    ] {
+        assert_eq!(found(path, text), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn a_reminder_in_working_code_only_warns() {
+    let change = Fixture::new().add("a.py", "def pay():\n    # TODO: implement retries\n    send()\n");
+    assert_eq!(change.found("stub_scan"), ["a.py:2 LOW"]);
+    assert_eq!(change.outcome("stub_scan").result, CheckResult::Warn);
+}
+
+#[test]
+fn untouched_and_moved_stubs_are_not_new() {
+    let stub = "fn pay() {\n    todo!()\n}\n";
+    let change = Fixture::new().edit("a.rs", stub, &format!("{stub}fn b() {{}}\n"));
+    assert_eq!(change.found("stub_scan"), [""; 0]);
+    assert_eq!(Fixture::new().delete("a.rs", stub).add("b.rs", stub).found("stub_scan"), [""; 0]);
+}
+
+#[test]
+fn a_patch_alone_is_read_as_text() {
+    let old = "x = 1\n".repeat(30) + "def pay():\n    send()\n";
+    let change = Fixture::new().edit("a.py", &old, &old.replace("send()", "raise NotImplementedError")).patch_only();
+    assert_eq!(change.found("stub_scan"), ["a.py:32 HIGH"]);
+    assert_eq!(change.inspect().unwrap().read_as_text, ["a.py"]);
+}
+
+#[test]
+fn files_without_a_sound_tree_are_listed() {
+    let change =
+        Fixture::new().add("a.kt", "val a = 1\n").add("b.py", "def f(:\n").add("c.py", "a = 1\n").add("d.md", "a\n");
+    assert_eq!(change.inspect().unwrap().read_as_text, ["a.kt", "b.py"]);
+}

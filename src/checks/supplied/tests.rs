@@ -1,0 +1,164 @@
+use serde_json::{Value, json};
+
+use super::Supplied;
+use crate::checks::fixture::Fixture;
+use crate::config::ResultFormat::{self, CargoJson, Junit, Sarif};
+use crate::model::CheckResult::{Fail, NotChecked, Pass, Warn};
+
+/// Changes line 2 of `src/a b.py`.
+fn change(format: ResultFormat, content: &str) -> Fixture {
+    let mut supplied = Supplied::default();
+    supplied.add(format, "results", content).unwrap();
+    Fixture::new()
+        .edit("src/a b.py", "one\ntwo\nthree\n", "one\nTWO\nthree\n")
+        .keep("src/lib.rs", "fn f() {}\n")
+        .keep("tests/test_cart.py", "\ndef test_total(): pass\n")
+        .supplied(supplied)
+}
+
+fn merged(mut object: Value, extra: Value) -> Value {
+    object.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+    object
+}
+
+fn at(artifact: Value, region: Value) -> Value {
+    json!({"locations": [{"physicalLocation": {"artifactLocation": artifact, "region": region}}]})
+}
+
+/// A log with one result on the changed line, with some of its properties replaced.
+fn sarif(result: Value, run: Value) -> Fixture {
+    let plain = merged(
+        json!({"ruleId": "R1", "message": {"text": "Bad"}}),
+        at(json!({"uri": "src/a%20b.py"}), json!({"startLine": 2})),
+    );
+    let run = merged(json!({"tool": {"driver": {"name": "lint"}}, "results": [merged(plain, result)]}), run);
+    change(Sarif, &json!({"version": "2.1.0", "runs": [run]}).to_string())
+}
+
+#[test]
+fn the_level_follows_the_standards_defaults() {
+    let rules = json!([{"id": "R0"}, {"id": "R1", "guid": "g", "defaultConfiguration": {"level": "error"}}]);
+    let tool = json!({"tool": {"driver": {"name": "lint", "rules": rules}}});
+    let extension = json!({"tool": {"driver": {"name": "lint"}, "extensions": [{"rules": rules}]}});
+    let lowered = json!({"invocations": [{"ruleConfigurationOverrides": [{"descriptor": {"index": 1}, "configuration": {"level": "note"}}]}]});
+    for (result, run, severity) in [
+        (json!({}), json!({}), "MEDIUM"),
+        (json!({"level": "error"}), json!({}), "HIGH"),
+        (json!({"level": "note"}), tool.clone(), "LOW"),
+        (json!({"ruleIndex": -1}), tool.clone(), "HIGH"),
+        (json!({"ruleId": null, "ruleIndex": 1}), tool.clone(), "HIGH"),
+        (json!({"ruleId": null, "rule": {"guid": "g"}}), tool.clone(), "HIGH"),
+        (json!({"ruleId": "R1/part"}), tool.clone(), "HIGH"),
+        (json!({"rule": {"index": 1, "toolComponent": {"index": 0}}}), extension, "HIGH"),
+        (json!({"kind": "review"}), tool.clone(), "INFO"),
+        (json!({}), merged(tool, lowered), "LOW"),
+    ] {
+        assert_eq!(sarif(result.clone(), run).found("lint"), [format!("src/a b.py:2 {severity}")], "{result}");
+    }
+}
+
+#[test]
+fn a_place_can_be_stated_indirectly() {
+    let run = json!({
+        "artifacts": [{"location": {"uri": "a%20b.py", "uriBaseId": "SRC"}}],
+        "originalUriBaseIds": {"SRC": {"uri": "src/", "uriBaseId": "TOP"}, "TOP": {"uri": "file:///checkout/"}, "LOOP": {"uriBaseId": "LOOP"}},
+    });
+    for (result, line) in [
+        (at(json!({"index": 0}), json!({"startLine": 1, "endLine": 3})), 1),
+        (at(json!({"uri": "file:///ci/job/src/a%20b.py"}), json!({"charOffset": 5})), 2),
+        (at(json!({"uri": "C:\\job\\src\\a b.py"}), json!({"byteOffset": 4})), 2),
+        (at(json!({"uri": "./src/a b.py", "uriBaseId": "LOOP"}), json!({"startLine": 2})), 2),
+        (at(json!({"uri": "a b.py", "uriBaseId": "%SRCROOT%"}), Value::Null), 0),
+        (json!({"locations": [], "analysisTarget": {"index": 0}}), 0),
+    ] {
+        assert_eq!(sarif(result.clone(), run.clone()).found("lint"), [format!("src/a b.py:{line} MEDIUM")], "{result}");
+    }
+}
+
+#[test]
+fn a_message_can_be_a_template() {
+    let rules = json!([{"id": "R1", "messageStrings": {"m": {"text": "{{{1}}} hides {0}"}}}]);
+    let change =
+        sarif(json!({"message": {"id": "m", "arguments": ["a", "b"]}}), json!({"tool": {"driver": {"rules": rules}}}));
+    let claim = change.outcome("lint").findings.remove(0).claim;
+    assert_eq!((claim.title.as_str(), claim.quote.as_str()), ("{b} hides a (R1)", "TWO"));
+}
+
+#[test]
+fn suppressed_old_and_untouched_results_are_not_findings() {
+    for result in [
+        json!({"suppressions": [{"kind": "inSource"}]}),
+        json!({"kind": "pass"}),
+        json!({"baselineState": "absent"}),
+        at(json!({"uri": "src/a b.py"}), json!({"startLine": 3})),
+        at(json!({"uri": "src/lib.rs"}), Value::Null),
+    ] {
+        assert_eq!(sarif(result.clone(), json!({})).outcome("lint").result, Pass, "{result}");
+    }
+    for suppressions in [json!([]), json!([{"kind": "external", "status": "rejected"}])] {
+        assert_eq!(sarif(json!({"suppressions": suppressions}), json!({})).lines("lint"), [2]);
+    }
+}
+
+#[test]
+fn a_tool_that_failed_is_never_a_pass() {
+    assert_eq!(sarif(json!({}), json!({"results": []})).outcome("lint").result, Pass);
+    assert_eq!(sarif(json!({}), json!({"results": null})).outcome("lint").result, Fail);
+    assert_eq!(
+        sarif(json!({}), json!({"results": [], "invocations": [{"executionSuccessful": false}]}))
+            .outcome("lint")
+            .result,
+        Fail
+    );
+    assert_eq!(sarif(json!({"locations": null}), json!({})).outcome("lint").result, Warn);
+    assert_eq!(change(Sarif, r#"{"version": "2.1.0", "runs": []}"#).outcome("lint").result, NotChecked);
+}
+
+#[test]
+fn junit_failures_are_found_in_their_files() {
+    let suite = |cases: &str| change(Junit, &format!("<testsuites><testsuite>{cases}</testsuite></testsuites>"));
+    let failing = suite(
+        r#"<testcase classname="tests.test_cart.Totals" name="test_total[1]"><failure message="3 != 4"/></testcase>"#,
+    );
+    assert_eq!(failing.found("test"), ["tests/test_cart.py:2 HIGH"]);
+    assert_eq!(suite("<testcase name='elsewhere'><error/></testcase>").outcome("test").result, Fail);
+    assert_eq!(suite("<testcase><system-out>&lt;failure/></system-out></testcase>").outcome("test").result, Pass);
+    assert_eq!(suite("<testcase><skipped/></testcase>").outcome("test").result, Warn);
+    assert_eq!(change(Junit, "<testsuite errors='1'/>").outcome("test").result, Fail);
+}
+
+#[test]
+fn cargo_errors_break_the_build_and_lints_do_not() {
+    let cargo = |level: &str, code: &str, end: &str| {
+        let span = json!({"file_name": "src/lib.rs", "line_start": 1, "line_end": 1, "is_primary": true});
+        let message = json!({"message": "Bad", "level": level, "code": {"code": code}, "spans": [span]});
+        change(
+            CargoJson,
+            &format!("a script's line\n{}\n{end}", json!({"reason": "compiler-message", "message": message})),
+        )
+    };
+    let finished = |success: bool| json!({"reason": "build-finished", "success": success}).to_string();
+    assert_eq!(cargo("error", "E0425", &finished(false)).found("build"), ["src/lib.rs:1 HIGH"]);
+    let warned = cargo("warning", "clippy::len_zero", &finished(true));
+    assert_eq!(["build", "lint", "test"].map(|check| warned.outcome(check).result), [Pass, Pass, NotChecked]);
+    assert_eq!(cargo("warning", "dead_code", "").outcome("build").result, Fail);
+}
+
+#[test]
+fn malformed_results_name_the_file_the_line_and_the_cause() {
+    let deep = format!("<testsuite>\n{}", "<a>".repeat(100_000));
+    for (format, content, start) in [
+        (Sarif, " \n", "results:1: the file is empty"),
+        (Sarif, "{\"version\": \"2.1.0\",\n\"runs\": [", "results:2: not SARIF 2.1.0: EOF"),
+        (Sarif, "{\n\"version\": \"1.0.0\"}", "results:2: not SARIF 2.1.0: its version is 1.0.0"),
+        (Sarif, "{\"version\": \"2.1.0\"}", "results:1: not SARIF 2.1.0: missing field `runs`"),
+        (Junit, "<testsuite>\n<testcase>\n", "results:2: not JUnit XML: it is cut off"),
+        (Junit, "\n<html/>", "results:2: not JUnit XML: it starts with <html>"),
+        (Junit, &deep, "results:2: not JUnit XML: nested over"),
+        (CargoJson, "Compiling a\n", "results:1: not cargo's JSON messages"),
+        (CargoJson, "\n\n{\"reason\": ", "results:3: not cargo's JSON messages: EOF"),
+    ] {
+        let error = Supplied::default().add(format, "results", content).unwrap_err();
+        assert!(error.message.starts_with(start), "{error}");
+    }
+}

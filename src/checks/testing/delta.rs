@@ -1,0 +1,159 @@
+//! `test_delta`: tests removed, skipped or weakened, and logic added without tests.
+
+use std::collections::BTreeSet;
+
+use super::cases::{Assertion, Case, assertion, has_tests};
+use crate::checks::Scene;
+use crate::checks::observed::{Flag, Observed};
+use crate::checks::pattern::re;
+use crate::checks::unit::{Unit, any_between};
+use crate::model::{Category, Severity, text};
+
+/// Fewer new lines of logic than this draw no advice.
+const MIN_UNTESTED_LINES: usize = 3;
+
+struct Suite<'a> {
+    unit: &'a Unit<'a>,
+    old: Vec<Case<'a>>,
+    new: Vec<Case<'a>>,
+}
+
+pub(in crate::checks) fn check(scene: &Scene) -> Observed {
+    let suites = scene.units.iter().filter(|unit| has_tests(unit));
+    let suites: Vec<Suite> =
+        suites.map(|unit| Suite { unit, old: Case::all(unit.base()), new: Case::all(unit.head()) }).collect();
+    let mut flags = removed(scene, &suites);
+    for suite in &suites {
+        flags.extend(suite.unit.introduced.iter().filter_map(|&line| disabled(suite, line)));
+        flags.extend(suite.new.iter().filter_map(|case| weakened(suite, case)));
+    }
+    let observed = Observed::flags(flags);
+
+    let is_logic = re!(r"\b(?:if|for|while|match|switch|return|def|fn|func|function|raise|throw)\b|=>");
+    let logic = scene
+        .units
+        .iter()
+        .flat_map(|unit| unit.product_lines().filter(|&line| is_logic.is_match(unit.head().code(line))));
+    let adds_to_tests = scene.units.iter().any(|unit| {
+        unit.file.role == crate::model::FileRole::Test && !unit.added.is_empty()
+            || unit.path.ends_with(".rs") && unit.added.iter().any(|&line| unit.head().is_inline_test(line))
+    });
+    if !adds_to_tests && logic.count() >= MIN_UNTESTED_LINES {
+        observed.warn("logic was added, but no test was")
+    } else {
+        observed
+    }
+}
+
+/// Tests that were renamed or moved leave the count as it was, and are not reported.
+fn removed(scene: &Scene, suites: &[Suite]) -> Vec<Flag> {
+    let (before, after) =
+        suites.iter().fold((0, 0), |(old, new), suite| (old + suite.old.len(), new + suite.new.len()));
+    if after >= before {
+        return Vec::new();
+    }
+    let kept: BTreeSet<&str> = suites.iter().flat_map(|suite| &suite.new).map(|case| case.name).collect();
+    // Tests rightly go with the code that they test, and may be folded into a table of cases.
+    let shrinks_code =
+        scene.units.iter().any(|unit| unit.is_product() && !has_tests(unit) && unit.removed.len() > unit.added.len());
+    let flag = |suite: &Suite| {
+        let is_gone =
+            |case: &&Case| !kept.contains(case.name) && any_between(&suite.unit.removed, case.line, case.line);
+        let gone: Vec<&Case> = suite.old.iter().filter(is_gone).collect();
+        let first = gone.first().filter(|_| suite.new.len() < suite.old.len())?;
+        let names: Vec<String> = gone.iter().map(|case| format!("`{}`", case.name)).collect();
+        let is_explained = shrinks_code || suite.unit.introduced.len() > 2 || suite.unit.is_product();
+        let severity = if is_explained { Severity::Low } else { Severity::Medium };
+        let flag = Flag::new(
+            severity,
+            Category::Tests,
+            format!("{} removed: {}", text::count(gone.len(), "test"), text::sample(&names)),
+        )
+        .why(format!(
+            "The changed files had {} and now have {after}, so what these checked may go unchecked.",
+            text::count(before, "test")
+        ))
+        .fix("Keep the tests, unless the behaviour that they check is gone too.");
+        Some(flag.at_removed(suite.unit, first.line))
+    };
+    suites.iter().filter_map(flag).collect()
+}
+
+fn disabled(suite: &Suite, line: u32) -> Option<Flag> {
+    let head = suite.unit.head();
+    let code = head.code(line);
+    let flag = |severity, title: String, rationale: &str, fix: &str| {
+        Some(Flag::new(severity, Category::Tests, title).why(rationale).fix(fix).at(suite.unit, line))
+    };
+    if re!(r"^\s*(?:(?:it|test|describe|context)\.only|fit|fdescribe)\(\s*[\x22'`]").is_match(code) {
+        let rationale = "While one test has the focus, the runner skips the others and still reports success.";
+        return flag(
+            Severity::Medium,
+            "A focused test turns off the other tests".into(),
+            rationale,
+            "Remove the focus.",
+        );
+    }
+    if assertion(code) == Some(Assertion::Tautology)
+        && head.headers(line).next().is_some_and(|header| suite.new.iter().any(|case| case.line == header))
+    {
+        let rationale = "It holds whatever the code does.";
+        return flag(Severity::Medium, "An assertion that cannot fail".into(), rationale, "Assert on the result.");
+    }
+    let marks = re!(
+        r"^\s*(?:@(?:pytest\.mark\.(?:skip|xfail)|(?:unittest\.)?skip|Disabled|Ignore)\b|#\[ignore\b|(?:(?:it|test|describe)\.skip|xit|xtest|xdescribe)[ (]\s*[\x22'`])"
+    );
+    let calls = re!(
+        r"^\s*(?:t\.Skip(?:f|Now)?\(|pytest\.skip\(|self\.skipTest\(|this\.skip\(|skip(?: \x22[^\x22]*\x22| '[^']*')?$)"
+    );
+    let case = if marks.is_match(code) && !re!(r"xfail\(\s*(?:$|[^r\s])").is_match(code) {
+        suite.new.iter().find(|case| case.line >= line)?
+    } else if calls.is_match(code) {
+        // Under a condition, it only says where the test cannot run.
+        let header = head.headers(line).next()?;
+        suite.new.iter().find(|case| case.line == header)?
+    } else {
+        return None;
+    };
+    let old = suite.old.iter().find(|old| old.name == case.name);
+    let was_skipped = |old: &Case| {
+        (old.line.saturating_sub(3)..=old.line + 1)
+            .any(|at| [marks, calls].iter().any(|shape| shape.is_match(suite.unit.base().code(at))))
+    };
+    if old.is_some_and(was_skipped) {
+        return None;
+    }
+    let severity = if old.is_some() { Severity::Medium } else { Severity::Low };
+    flag(
+        severity,
+        format!("Test `{}` is skipped", case.name),
+        "Its failure can no longer fail the suite.",
+        "Make the test pass, and let it run.",
+    )
+}
+
+fn weakened(suite: &Suite, case: &Case) -> Option<Flag> {
+    let is_unique = |cases: &[Case]| cases.iter().filter(|other| other.name == case.name).count() == 1;
+    let old = suite
+        .old
+        .iter()
+        .find(|old| old.name == case.name && any_between(&suite.unit.removed, old.line, old.last_line))?;
+    let (before, after) = (old.assertions(), case.assertions());
+    let exact = |all: &[(u32, Assertion)]| all.iter().filter(|(_, kind)| *kind == Assertion::Exact).count();
+    if !is_unique(&suite.old) || !is_unique(&suite.new) || exact(&after) >= exact(&before) {
+        return None;
+    }
+    let vaguer = after.iter().find(|(line, kind)| *kind != Assertion::Exact && suite.unit.introduces(*line, *line));
+    // New lines that assert nothing by themselves may call a helper that does.
+    let only_lost = !(case.line..=case.last_line)
+        .any(|line| suite.unit.introduces(line, line) && !suite.unit.head().code(line).is_empty());
+    let is_gutted = exact(&after) == 0 && (vaguer.is_some() || only_lost);
+    let flag = Flag::new(
+        if is_gutted { Severity::Medium } else { Severity::Low },
+        Category::Tests,
+        format!("Test `{}` was weakened", case.name),
+    )
+    .why(format!("It had {} and now has {}.", text::count(exact(&before), "exact assertion"), exact(&after)))
+    .fix("Assert the expected values again.");
+    Some(flag.at(suite.unit, vaguer.map_or(case.line, |(line, _)| *line)))
+}

@@ -1,0 +1,95 @@
+use crate::checks::fixture::Fixture;
+use crate::model::{CheckResult, Side, TestAspect};
+
+const PATH: &str = "tests/test_cart.py";
+const SUITE: &str = "def test_total():\n    assert total() == 3\n\ndef test_empty():\n    assert total([]) == 0\n";
+
+fn edited(from: &str, to: &str) -> Fixture {
+    Fixture::new().edit(PATH, SUITE, &SUITE.replacen(from, to, 1))
+}
+
+#[test]
+fn catches_tests_removed_skipped_or_weakened() {
+    for (from, to, line, title) in [
+        ("def test_total():\n    assert total() == 3\n", "", 1, "1 test removed: `test_total`"),
+        ("def test_empty", "@pytest.mark.skip\ndef test_empty", 4, "Test `test_empty` is skipped"),
+        ("total() == 3", "total() is not None", 2, "Test `test_total` was weakened"),
+        ("assert total() == 3", "# assert total() == 3", 1, "Test `test_total` was weakened"),
+        ("== 3\n", "== 3\n    assert True\n", 3, "An assertion that cannot fail"),
+    ] {
+        let change = edited(from, to);
+        assert_eq!(change.found("test_delta"), [format!("{PATH}:{line} MEDIUM")], "{to}");
+        let claim = &change.outcome("test_delta").findings[0].claim;
+        assert_eq!((claim.title.as_str(), claim.side == Side::Old), (title, to.is_empty()));
+    }
+}
+
+#[test]
+fn catches_skips_in_other_languages() {
+    for (path, old, from, to) in [
+        ("a.test.ts", "\nit('pays', () => {\n  expect(a).toBe(1);\n});\n", "it(", "it.skip("),
+        ("a.test.ts", "\nit('pays', () => {\n  expect(a).toBe(1);\n});\n", "it(", "it.only("),
+        ("src/a.rs", "#[test]\nfn pays() {\n    assert!(a);\n}\n", "fn", "#[ignore]\nfn"),
+        ("a_test.go", "func TestPays(t *testing.T) {\n\tpay()\n}\n", "\tpay", "\tt.Skip()\n\tpay"),
+        ("ATest.java", "class ATest { \n  @Test\n  void pays() {}\n}\n", "  @Test", "  @Disabled\n  @Test"),
+        ("a_spec.rb", "\nit 'pays' do\n  expect(a).to eq 1\nend\n", "it", "xit"),
+    ] {
+        assert_eq!(
+            Fixture::new().edit(path, old, &old.replacen(from, to, 1)).found("test_delta"),
+            [format!("{path}:2 MEDIUM")]
+        );
+    }
+}
+
+#[test]
+fn leaves_look_alikes() {
+    for change in [
+        edited("test_total", "test_sum"),
+        edited("== 3", "== 4"),
+        edited("def test_empty", "@pytest.mark.skipif(WINDOWS, reason='no')\ndef test_empty"),
+        edited("def test_empty", "# @pytest.mark.skip\nMARK = '@pytest.mark.skip'\ndef test_empty"),
+        edited("    assert total() == 3", "    if WINDOWS:\n        pytest.skip()\n    assert total() == 3"),
+        Fixture::new().delete(PATH, SUITE).add("tests/test_moved.py", SUITE),
+        Fixture::new().delete("tests/fixtures/test_a.py", SUITE),
+    ] {
+        let outcome = change.outcome("test_delta");
+        assert_eq!(outcome.result, CheckResult::Pass, "{outcome:?}");
+    }
+}
+
+#[test]
+fn logic_without_tests_is_only_advice() {
+    let change = Fixture::new().add("cart.py", "def total(a):\n    if a:\n        return 1\n");
+    let outcome = change.outcome("test_delta");
+    assert_eq!((outcome.result, outcome.findings.len()), (CheckResult::Warn, 0));
+    assert_eq!(change.add(PATH, SUITE).outcome("test_delta").result, CheckResult::Pass);
+}
+
+#[test]
+fn a_sound_suite_scores_full_marks() {
+    let text = format!("{SUITE}# time.sleep(1)\nHINT = 'time.sleep(1)'\n");
+    let quality = Fixture::new().add(PATH, &text).inspect().unwrap().test_quality;
+    assert_eq!((quality[0].path.as_str(), quality[0].score), (PATH, 100));
+}
+
+#[test]
+fn each_aspect_costs_at_most_its_weight() {
+    let text = format!(
+        "def test_1(m):\n    os.environ['A'] = 'b'\n{}    m.pay.assert_called()\n",
+        "    time.sleep(1)\n".repeat(4)
+    );
+    let quality = Fixture::new().add(PATH, &text).inspect().unwrap().test_quality.remove(0);
+    let costs: Vec<_> = quality.deductions.iter().map(|cost| (cost.line, cost.aspect, cost.points)).collect();
+    use TestAspect::*;
+    let expected = [
+        (1, EdgeCases, 20),
+        (1, Mocking, 8),
+        (1, Readability, 3),
+        (2, Isolation, 10),
+        (3, Flakiness, 10),
+        (4, Flakiness, 10),
+        (5, Flakiness, 5),
+    ];
+    assert_eq!(costs, expected);
+    assert_eq!(quality.score, 34);
+}
