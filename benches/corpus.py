@@ -3,7 +3,9 @@
 python3 benches/corpus.py fetch DIR
 python3 benches/corpus.py review DIR --tribunal target/release/tribunal --set held-out > findings.jsonl
 
-`fetch` needs pip, npm and cargo. pip runs the build backend of each source release to read its
+Other options, such as `--recipe lean`, are passed on to `tribunal review`.
+
+`fetch` needs pip, npm, cargo and apt. pip runs the build backend of each source release to read its
 metadata; nothing else in the packages is executed.
 """
 
@@ -21,6 +23,7 @@ from pathlib import Path
 # Made when a release is packed, so nobody would be asked to review them.
 BUILD_PRODUCTS = ["/dist/", "/build/", "*.egg-info/", "PKG-INFO", "*.map", "*.min.js", "Cargo.toml.orig"]
 BUILD_BACKENDS = ["setuptools<80", "wheel", "flit_core<4", "hatchling", "hatch-fancy-pypi-readme", "poetry-core", "babel"]
+DEBIAN = "http://deb.debian.org/debian"
 IDENTITY = ["-c", "user.name=corpus", "-c", "user.email=corpus@example.com"]
 
 
@@ -46,12 +49,26 @@ def run(*command: str | Path, cwd: Path) -> str:
     return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
 
 
+def apt_options(lists: Path) -> list[str]:
+    """Keeps apt away from the system's own sources and state."""
+    settings = {"State::lists": lists, "Etc::sourcelist": f"{lists}.list", "Etc::sourceparts": "-", "Cache": lists}
+    return [f"-oDir::{key}={value}" for key, value in settings.items()]
+
+
 def download(package: Package, release: str, root: Path, scratch: Path) -> Path:
     """Returns the archive of one release."""
     if package.registry == "crates":
         run("cargo", "info", f"{package.name}@{release}", cwd=scratch)
         cargo_home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
         return next(cargo_home.glob(f"registry/cache/*/{package.name}-{release}.crate"))
+    if package.registry == "debian":
+        apt = ["apt-get", *apt_options(root / "apt" / release)]
+        if not (root / "apt" / release).exists():
+            (root / "apt" / release / "partial").mkdir(parents=True)
+            (root / "apt" / f"{release}.list").write_text(f"deb-src {DEBIAN} {release} main\n")
+            run(*apt, "update", cwd=scratch)
+        run(*apt, "source", "--download-only", package.name, cwd=scratch)
+        return next(path for path in scratch.glob("*.orig.tar.*") if path.suffix != ".asc")
     if package.registry == "npm":
         run("npm", "pack", "--ignore-scripts", f"{package.name}@{release}", cwd=scratch)
     else:
@@ -92,14 +109,14 @@ def fetch(root: Path) -> None:
                     print(f"{package.name} {release}: {error.stderr[-300:]}", file=sys.stderr)
 
 
-def review(root: Path, tribunal: Path, group: str) -> None:
+def review(root: Path, tribunal: Path, group: str, options: list[str]) -> None:
     changes = 0
     for package in (package for package in packages() if package.group == group):
         for old, new in zip(package.releases, package.releases[1:], strict=False):
             with tempfile.TemporaryDirectory() as home:
                 target = ["--range", f"{old}..{new}", "--checks-only", "--allow-large", "--format", "json"]
                 done = subprocess.run(
-                    [tribunal, "-C", package.repository(root), "review", *target],
+                    [tribunal, "-C", package.repository(root), "review", *target, *options],
                     env={"PATH": os.environ["PATH"], "TRIBUNAL_HOME": home, "TRIBUNAL_ENGINE_PATH": home},
                     capture_output=True,
                     text=True,
@@ -121,13 +138,13 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tribunal", type=Path, default=Path("target/release/tribunal"))
     parser.add_argument("--set", default="held-out", choices=sorted({package.group for package in packages()}))
-    arguments = parser.parse_args()
+    arguments, review_options = parser.parse_known_args()
     root = arguments.folder.resolve()
     root.mkdir(parents=True, exist_ok=True)
     if arguments.action == "fetch":
         fetch(root)
     else:
-        review(root, arguments.tribunal.resolve(), arguments.set)
+        review(root, arguments.tribunal.resolve(), arguments.set, review_options)
 
 
 if __name__ == "__main__":

@@ -87,9 +87,9 @@ rules:
           built:
             any:
               - {kind: string, has: {kind: interpolation, regex: '^\{[a-z]'}}
-              - {kind: binary_operator, has: {regex: '^[a-z(]', not: {kind: string}}}
+              - {kind: binary_operator, regex: '^f?["'']', has: {regex: '^[a-z(]', not: {kind: string}}}
               - pattern: $_.format($$$)
-            not: &quoted {regex: '(?i-u:quote|escape)'}
+            not: &quoted {regex: '(?i-u:quote|escape)|sys\.executable|__file__'}
         rule:
           kind: call
           any:

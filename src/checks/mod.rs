@@ -73,6 +73,7 @@ impl<'a> Scene<'a> {
 /// Runs every check. This blocks, and gives the same result for the same evidence.
 pub(crate) fn run(evidence: &Evidence) -> Result<Inspection> {
     let scene = Scene { evidence, units: Unit::all(evidence.change) };
+    Unit::parse_all(&scene.units);
     let outcome = |&check: &CheckName| Ok(observe(check, &scene)?.conclude(check, evidence.policy));
     let outcomes = CheckName::ALL.iter().map(outcome).collect::<Result<_>>()?;
     let as_text =
@@ -92,7 +93,7 @@ fn observe(check: CheckName, scene: &Scene) -> Result<Observed> {
         CheckName::Build => supplied::build(scene)?,
         CheckName::Lint => supplied::lint(scene)?,
         CheckName::Test => supplied::test(scene)?,
-        CheckName::StubScan => stubs::check(scene),
+        CheckName::StubScan => stubs::check(scene)?,
         CheckName::Secrets => secrets::check(scene),
         CheckName::BannedDeps => deps::banned(scene),
         CheckName::FileScope => scope::check(scene),

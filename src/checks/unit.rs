@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 
 use super::pattern::listed;
 use super::version::Version;
+use crate::change::classify::role_of;
 use crate::change::syntax::{Language, Node};
 use crate::model::{Change, Content, FileChange, FileRole, LineKind, Source};
 
@@ -60,6 +63,24 @@ impl<'a> Unit<'a> {
         files.into_iter().map(unit).collect()
     }
 
+    /// Parsing is most of the checks' time, so it is done ahead and on every core.
+    pub(super) fn parse_all(units: &[Self]) {
+        let pending: Vec<&Self> = units.iter().filter(|unit| unit.is_source() && !unit.added.is_empty()).collect();
+        let next = AtomicUsize::new(0);
+        let work = || {
+            while let Some(unit) = pending.get(next.fetch_add(1, Ordering::Relaxed)) {
+                unit.head();
+            }
+        };
+        thread::scope(|scope| {
+            for _ in 1..thread::available_parallelism().map_or(1, usize::from).min(pending.len()) {
+                // If no thread can be had, this one does all the work.
+                let _ = thread::Builder::new().spawn_scoped(scope, work);
+            }
+            work();
+        });
+    }
+
     pub(super) fn head(&self) -> &Version {
         self.new.get_or_init(|| Version::new(self.path, &self.file.new, &self.added))
     }
@@ -74,7 +95,14 @@ impl<'a> Unit<'a> {
 
     /// Whether this is program text, and not data for a test.
     pub(super) fn is_source(&self) -> bool {
-        matches!(self.file.role, FileRole::Code | FileRole::Test) && !is_fixture(self.path)
+        let is_code = match self.file.role {
+            FileRole::Test => {
+                self.language.is_some()
+                    || self.path.rfind('.').is_some_and(|dot| role_of(&self.path[dot..]) == FileRole::Code)
+            }
+            role => role == FileRole::Code,
+        };
+        is_code && !is_fixture(self.path)
     }
 
     /// Whether this is code that ships: not a test, a fixture or an example.

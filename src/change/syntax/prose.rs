@@ -6,7 +6,6 @@ use super::{Node, Parsed};
 use crate::model::Source;
 
 /// Two copies of a text in which every byte keeps its line and column.
-#[derive(Default)]
 pub(crate) struct Layers {
     /// With spaces in place of comments and of what strings hold.
     pub(crate) code: Source,
@@ -23,27 +22,31 @@ enum Layer {
 
 impl Layers {
     pub(crate) fn from_tree(parsed: &Parsed, text: &str) -> Self {
-        let mut layers = vec![Layer::Code; text.len()];
+        let mut canvas = Canvas::new(text);
         // Outer nodes come first, so code inside a string paints over the string.
         for node in parsed.root().walk(|node| !node.is_comment()).filter(|node| node.is_named()) {
             if node.is_comment() {
-                paint(&mut layers, node.bytes(), Layer::Comment);
+                canvas.paint(node.bytes(), Layer::Comment);
             } else if node.is_string() {
-                paint(&mut layers, within_quotes(node), Layer::String);
+                canvas.paint(within_quotes(node), Layer::String);
             } else if matches!(node.kind(), "interpolation" | "template_substitution") {
-                paint(&mut layers, node.bytes(), Layer::Code);
+                canvas.paint(node.bytes(), Layer::Code);
             }
         }
-        Self::split(text, &layers)
+        canvas.finish()
     }
 
     /// Goes by the quotes and comment marks that are usual for the file's extension.
     pub(crate) fn from_text(path: &str, text: &str) -> Self {
         let delimiters = delimiters(path);
-        let mut layers = vec![Layer::Code; text.len()];
+        let mut canvas = Canvas::new(text);
         let bytes = text.as_bytes();
         let mut at = 0;
         while let Some(rest) = bytes.get(at..).filter(|rest| !rest.is_empty()) {
+            if rest[0].is_ascii_alphanumeric() || rest[0] == b' ' {
+                at += 1;
+                continue;
+            }
             let opened = delimiters.iter().find(|(open, ..)| rest.starts_with(open.as_bytes()));
             let span = opened.and_then(|&(open, close, layer)| {
                 let end = open.len() + length_until(&rest[open.len()..], close, layer)?;
@@ -53,26 +56,42 @@ impl Layers {
                 })
             });
             at += span.map_or(1, |(range, layer, length)| {
-                paint(&mut layers, range, layer);
+                canvas.paint(range, layer);
                 length
             });
         }
-        Self::split(text, &layers)
-    }
-
-    fn split(text: &str, layers: &[Layer]) -> Self {
-        let only = |kept: Layer| {
-            let keep =
-                |(byte, &layer): (u8, &Layer)| if layer == kept || matches!(byte, b'\n' | b'\r') { byte } else { b' ' };
-            Source::new(&String::from_utf8_lossy(&text.bytes().zip(layers).map(keep).collect::<Vec<_>>()))
-        };
-        Self { code: only(Layer::Code), comments: only(Layer::Comment) }
+        canvas.finish()
     }
 }
 
-fn paint(layers: &mut [Layer], range: Range<usize>, layer: Layer) {
-    let end = range.end.min(layers.len());
-    layers.get_mut(range.start..end).unwrap_or_default().fill(layer);
+/// The layers while they are being separated. All starts as code.
+struct Canvas<'a> {
+    text: &'a [u8],
+    blank: Vec<u8>,
+    code: Vec<u8>,
+    comments: Vec<u8>,
+}
+
+impl<'a> Canvas<'a> {
+    fn new(text: &'a str) -> Self {
+        let mut blank = vec![b' '; text.len()];
+        text.match_indices('\n').for_each(|(at, _)| blank[at] = b'\n');
+        Self { text: text.as_bytes(), code: text.into(), comments: blank.clone(), blank }
+    }
+
+    fn paint(&mut self, range: Range<usize>, layer: Layer) {
+        let end = range.end.min(self.text.len());
+        let range = range.start.min(end)..end;
+        for (copy, shows) in [(&mut self.code, Layer::Code), (&mut self.comments, Layer::Comment)] {
+            let source = if layer == shows { self.text } else { &self.blank };
+            copy[range.clone()].copy_from_slice(&source[range.clone()]);
+        }
+    }
+
+    fn finish(self) -> Layers {
+        let [code, comments] = [self.code, self.comments].map(|bytes| Source::new(&String::from_utf8_lossy(&bytes)));
+        Layers { code, comments }
+    }
 }
 
 fn within_quotes(string: Node<'_>) -> Range<usize> {

@@ -1,13 +1,13 @@
 //! Calls to functions that nothing defines.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::resolve::{Target, python, resolve};
 use super::standard::{JAVASCRIPT_FUNCTIONS, PYTHON_FUNCTIONS};
 use super::{Import, Suspect, all, exports};
 use crate::change::syntax::{Language, Node};
 use crate::checks::observed::Flag;
-use crate::checks::pattern::{listed, re, words};
+use crate::checks::pattern::{is_word_char, listed, re, words};
 use crate::checks::unit::Unit;
 use crate::model::{Category, Result, Severity, Tree};
 
@@ -19,7 +19,11 @@ pub(super) fn suspects<'u>(unit: &'u Unit, head: &dyn Tree, paths: &[String]) ->
         .touched(parsed.root())
         .filter(|node| matches!(node.kind(), "call" | "call_expression"))
         .filter_map(Node::callee);
-    let callees: Vec<Node> = callees.filter(|callee| unit.introduces(callee.line(), callee.line())).collect();
+    let callees: Vec<Node> = callees
+        .filter(|callee| {
+            unit.introduces(callee.line(), callee.line()) && callee.text().chars().all(|c| is_word_char(c) || c == '.')
+        })
+        .collect();
     if callees.is_empty()
         || !matches!(language, Language::Python | Language::JavaScript | Language::Go | Language::Rust)
     {
@@ -38,9 +42,10 @@ pub(super) fn suspects<'u>(unit: &'u Unit, head: &dyn Tree, paths: &[String]) ->
     let imports = std::cell::LazyCell::new(|| all(unit.head()));
 
     let mut suspects = Vec::new();
+    let mut seen = HashSet::new();
     for callee in callees {
         let (object, name) = callee.text().rsplit_once('.').unwrap_or(("", callee.text()));
-        if !is_only_called(name) {
+        if !is_only_called(name) || !seen.insert(callee.text()) {
             continue;
         }
         let undefined = |place: &str| {

@@ -15,7 +15,7 @@ pub(super) use resolve::{Target, resolve};
 use super::Scene;
 use super::observed::{Flag, Observed};
 use super::pattern::{re, words};
-use super::repo::{Mentions, holds, starting_with, stem};
+use super::repo::{Mentions, holds, is_suffix, starting_with, stem};
 use super::unit::{Unit, is_sample};
 use super::version::Version;
 use crate::change::classify::folder;
@@ -148,7 +148,7 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, providers: &Providers) -> Re
                 ));
             }
         }
-        (Target::Unknown, None) if import.language == Language::Rust => {
+        (Target::Unknown, None) if import.language == Language::Rust && is_closed_module(module, providers)? => {
             let is_defined_here = |name: &str| {
                 unit.head().code_lines().any(|(_, code)| {
                     holds(code, name)
@@ -179,6 +179,16 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, providers: &Providers) -> Re
 fn is_local_name(name: &str, import: &Import, unit: &Unit) -> bool {
     let code = unit.head().all_code();
     import.language == Language::Rust && re!(r"\w+(?:::)?").all(code).any(|token| token == name)
+}
+
+/// Whether a Rust path leads straight to a file that neither re-exports by glob nor defines by macro.
+fn is_closed_module(path: &str, providers: &Providers) -> Result<bool> {
+    let Some(module) = re!(r"^(?:crate|super)::(\w+)::(?:\w+|\{[\w\s,]*\})$").first(path) else { return Ok(false) };
+    let names = [format!("{module}.rs"), format!("{module}/mod.rs")];
+    let mut files = providers.paths.iter().filter(|file| names.iter().any(|name| is_suffix(file, name)));
+    let (Some(file), None) = (files.next(), files.next()) else { return Ok(false) };
+    let is_open = re!(r"(?m)\bpub(?:\(\w+\))? use [^;]*\*|^[\w:]+!");
+    Ok(providers.tree.read(file)?.whole().is_some_and(|text| !is_open.is_match(text)))
 }
 
 fn is_git_ignored(module: &str, head: &dyn Tree) -> Result<bool> {

@@ -59,6 +59,8 @@ fn leaves_what_resolves_or_only_looks_like_an_import() {
             "web/a.ts",
             "import fs from 'node:fs';\nimport r from 'react/jsx';\nimport u from '@/u';\nimport { total } from './cart';\nsetTimeout(total);\n",
         ),
+        ("web/a.js", "function makeOne() {}\nwrap(makeOne())(1);\n"),
+        ("src/a.rs", "use crate::header::Entry;\n"),
         ("web/a.js", "const built = require('../dist/a');\n"),
         (
             "src/a.rs",

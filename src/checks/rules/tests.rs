@@ -117,6 +117,7 @@ fn leaves_safe_look_alikes() {
         ("py", r#"text = "os.system('ping ' + host); eval(x); requests.get(u, verify=False)""#),
         ("py", r#"os.system("ls " + shlex.quote(name))"#),
         ("py", r#"subprocess.run(["ls", f"{name}"])"#),
+        ("py", "subprocess.run([program] + arguments, shell=True)"),
         ("py", "yaml.load(text, Loader=yaml.SafeLoader)"),
         ("py", "model.eval()\nast.literal_eval(text)\neval('1 + 1')"),
         ("py", "pickle.loads(pickle.dumps(a))"),

@@ -23,7 +23,7 @@ pub(super) struct Removed<'a> {
 
 impl<'a> Removed<'a> {
     pub(super) fn all(unit: &'a Unit<'a>) -> Vec<Self> {
-        let Some(parsed) = Some(unit).filter(|unit| !unit.removed.is_empty()).and_then(|unit| unit.base().tree())
+        let Some(parsed) = Some(unit).filter(|unit| may_remove_a_definition(unit)).and_then(|unit| unit.base().tree())
         else {
             return Vec::new();
         };
@@ -57,7 +57,11 @@ impl<'a> Removed<'a> {
         let is_kin = |path: &&str| Language::of(path).map(Language::family) == Some(self.language);
         let paths: BTreeSet<&str> = hits.iter().map(|hit| hit.path.as_str()).filter(is_kin).collect();
         // Where names are imported from a file, a namesake elsewhere is no substitute.
-        let is_by_file = self.owner.is_none() && matches!(self.language, Language::Python | Language::JavaScript);
+        let is_by_file = self.owner.is_none()
+            && match self.language {
+                Language::JavaScript => re!(r"\b(?:import|exports?|require)\b").is_match(self.unit.base().all_code()),
+                other => other == Language::Python,
+            };
         if is_by_file && has_open_exports(self.unit.head().text()) && !self.unit.head().text().contains("exports = {") {
             return Ok(Vec::new());
         }
@@ -157,6 +161,18 @@ impl<'a> Removed<'a> {
             ))
             .fix("Update every use in this file, or keep the definition.")
     }
+}
+
+/// Spares most files the parsing of their old version.
+fn may_remove_a_definition(unit: &Unit) -> bool {
+    let shape = match unit.language {
+        Some(Language::Python | Language::Ruby) => re!(r"\b(?:def|class|module) |^\w+\s*[:=]"),
+        Some(Language::Rust) => re!(r"\b(?:fn|struct|enum|union|trait|type|const|static|macro_rules!) "),
+        Some(_) => re!(r"\w"),
+        None => return false,
+    };
+    let is_generated = unit.file.old.range(1, 3).any(|(_, line)| line.to_ascii_lowercase().contains("do not edit"));
+    !is_generated && unit.removed.iter().filter_map(|&line| unit.file.old.line(line)).any(|line| shape.is_match(line))
 }
 
 /// The owner of a method, or `Some(None)` at the top level. `None` where the name could still be

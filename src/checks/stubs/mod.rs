@@ -6,10 +6,11 @@ mod tests;
 use super::Scene;
 use super::observed::{Flag, Observed};
 use super::pattern::re;
+use super::repo::Mentions;
 use super::unit::Unit;
 use super::version::Version;
 use crate::change::syntax::Language;
-use crate::model::{Category, Certainty, Severity};
+use crate::model::{Category, Certainty, Result, Severity};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stub {
@@ -24,15 +25,42 @@ enum Stub {
     Reminder,
 }
 
-pub(super) fn check(scene: &Scene) -> Observed {
-    Observed::flags(scene.units.iter().flat_map(|unit| {
-        let mut stubs: Vec<(u32, Stub)> =
-            unit.product_lines().filter_map(|line| Some((line, stub_at(unit, line)?))).collect();
-        let throwing: Vec<u32> =
-            stubs.iter().filter(|(_, stub)| *stub == Stub::Throws).map(|(line, _)| *line).collect();
-        stubs.retain(|(line, stub)| *stub != Stub::Reminder || !throwing.contains(&(line + 1)));
-        stubs.into_iter().map(|(line, stub)| describe(unit, line, stub))
-    }))
+pub(super) fn check(scene: &Scene) -> Result<Observed> {
+    let stubs: Vec<(&Unit, u32, Stub)> = scene.units.iter().flat_map(in_unit).collect();
+    let doubtful = stubs.iter().filter(|(.., stub)| *stub == Stub::Doubtful);
+    let names = doubtful.filter_map(|(unit, line, _)| enclosing_function(unit.head(), *line));
+    let mentions = scene.evidence.head.map(|head| Mentions::search(head, names)).transpose()?;
+    // A method that another file defines too is abstract by custom.
+    let is_overridden = |unit: &Unit, line: u32| {
+        let name = enclosing_function(unit.head(), line)?;
+        let defines = |text: &str| {
+            re!(r"\b(?:def|fn|func|fun|public|protected) |\{$").is_match(text)
+                && is_function(text)
+                && function_name(text) == Some(name)
+        };
+        Some(mentions.as_ref()?.of(name)?.iter().any(|hit| hit.path != unit.path && defines(&hit.text)))
+    };
+    let standing =
+        stubs.iter().filter(|(unit, line, stub)| *stub != Stub::Doubtful || is_overridden(unit, *line) != Some(true));
+    Ok(Observed::flags(standing.map(|(unit, line, stub)| describe(unit, *line, *stub))))
+}
+
+fn in_unit<'u>(unit: &'u Unit<'u>) -> Vec<(&'u Unit<'u>, u32, Stub)> {
+    let mut stubs: Vec<_> = unit.product_lines().filter_map(|line| Some((unit, line, stub_at(unit, line)?))).collect();
+    // A reminder just above a stub is part of it.
+    stubs.dedup_by(|next, previous| {
+        let is_one = previous.2 == Stub::Reminder && next.2 == Stub::Throws && next.1 == previous.1 + 1;
+        if is_one {
+            *previous = *next;
+        }
+        is_one
+    });
+    stubs
+}
+
+fn enclosing_function(head: &Version, line: u32) -> Option<&str> {
+    let headers = std::iter::once(line).chain(head.headers(line));
+    function_name(headers.map(|at| head.code(at)).find(|code| is_function(code))?)
 }
 
 fn stub_at(unit: &Unit, line: u32) -> Option<Stub> {
@@ -106,7 +134,7 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
         {
             None
         }
-        _ if is_redefined(head, header) => None,
+        _ if is_redefined(head, header) || (header + 1..line).any(|at| is_deliberate.is_match(head.line(at))) => None,
         _ => Some(Stub::Doubtful),
     }
 }
@@ -149,9 +177,7 @@ fn is_hollow(head: &Version, line: u32) -> bool {
 }
 
 fn describe(unit: &Unit, line: u32, stub: Stub) -> Flag {
-    let head = unit.head();
-    let header = std::iter::once(line).chain(head.headers(line)).map(|at| head.code(at)).find(|code| is_function(code));
-    let name = header.and_then(function_name).map_or_else(|| "This code".to_owned(), |name| format!("`{name}`"));
+    let name = enclosing_function(unit.head(), line).map_or_else(|| "This code".to_owned(), |name| format!("`{name}`"));
     let (severity, certainty, title, rationale) = match stub {
         Stub::Throws => (
             Severity::High,

@@ -50,6 +50,13 @@ fn leaves_look_alikes() {
 }
 
 #[test]
+fn a_method_is_a_stub_only_if_nothing_overrides_it() {
+    let change = Fixture::new().add("a.py", "class Till:\n    def pay(self):\n        raise NotImplementedError\n");
+    assert_eq!(change.found("stub_scan"), ["a.py:3 MEDIUM"]);
+    assert_eq!(change.keep("b.py", "class Card(Till):\n    def pay(self): go()\n").found("stub_scan"), [""; 0]);
+}
+
+#[test]
 fn a_reminder_in_working_code_only_warns() {
     let change = Fixture::new().add("a.py", "def pay():\n    # TODO: implement retries\n    send()\n");
     assert_eq!(change.found("stub_scan"), ["a.py:2 LOW"]);
