@@ -22,7 +22,15 @@ from pathlib import Path
 
 # Made when a release is packed, so nobody would be asked to review them.
 BUILD_PRODUCTS = ["/dist/", "/build/", "*.egg-info/", "PKG-INFO", "*.map", "*.min.js", "Cargo.toml.orig"]
-BUILD_BACKENDS = ["setuptools<80", "wheel", "flit_core<4", "hatchling", "hatch-fancy-pypi-readme", "poetry-core", "babel"]
+BUILD_BACKENDS = [
+    "setuptools<80",
+    "wheel",
+    "flit_core<4",
+    "hatchling",
+    "hatch-fancy-pypi-readme",
+    "poetry-core",
+    "babel",
+]
 DEBIAN = "http://deb.debian.org/debian"
 IDENTITY = ["-c", "user.name=corpus", "-c", "user.email=corpus@example.com"]
 

@@ -12,7 +12,10 @@ rules:
         rule:
           kind: except_clause
           regex: '^except( +(Base)?Exception( +as +[a-z_]+)?)? *:[ \t\r\n]*(pass|\.\.\.|continue|return( None| \[\]| \{\})?)$'
-          not: {inside: {stopBy: end, kind: function_definition, has: {field: name, regex: '^(__del__|_*close)$'}}}
+          not:
+            any:
+              - inside: {stopBy: end, kind: function_definition, has: {field: name, regex: '^(__del__|_*close)$'}}
+              - inside: {has: {field: body, regex: '^(import|from) '}}
       - languages: [javascript, typescript]
         keywords: [catch]
         rule:
@@ -57,7 +60,7 @@ rules:
           kind: call
           any:
             - has: {field: function, regex: '\.objects\.(get|filter)$|session\.query$|\.find_one$'}
-            - regex: &select '^[A-Za-z_.]+\.(?i-u:execute|query|fetch|get|select)[A-Za-z]*\([ \t\r\n]*(ctx, )?f?["''`]+[ \t\r\n]*(?i-u:select) '
+            - regex: &select '^[A-Za-z_.]+\.(?i-u:execute|query|fetch|get|select)[A-Za-z]*\([ \t\r\n]*(ctx, )?f?["''`]+[ \t\r\n]*(?i-u:select) (?s:.*)(?i-u:\sfrom\s)'
           inside:
             stopBy: {kind: function_definition}
             any:

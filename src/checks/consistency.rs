@@ -92,7 +92,7 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
         return Ok(Observed::not_checked("a patch alone shows too little comparable code"));
     };
     let mut flags = Vec::new();
-    for unit in scene.units.iter().filter(|unit| unit.is_product()) {
+    for unit in scene.units.iter().filter(|unit| unit.is_maintained()) {
         let Some(language) = unit.language else { continue };
         let mut comparable = None;
         for choice in CHOICES.iter().filter(|choice| choice.languages.contains(&language.family())) {
@@ -104,6 +104,15 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
                 };
                 // A file that has always done it this way is its own best guide, and needs no other read.
                 if unit.head().code_lines().any(|(line, code)| !unit.introduces(line, line) && shape.is_match(code)) {
+                    continue;
+                }
+                // Replacing the usual way is a migration, and not a slip.
+                if unit
+                    .removed
+                    .iter()
+                    .filter_map(|&line| unit.file.old.line(line))
+                    .any(|line| usual_shape.is_match(line))
+                {
                     continue;
                 }
                 let code = match &comparable {

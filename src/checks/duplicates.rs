@@ -17,7 +17,7 @@ struct Line {
 }
 
 pub(super) fn find(scene: &Scene, category: Category) -> Vec<Flag> {
-    let units = scene.units.iter().filter(|unit| unit.is_product() && !unit.introduced.is_empty());
+    let units = scene.units.iter().filter(|unit| unit.is_maintained() && !unit.introduced.is_empty());
     let files: Vec<(&Unit, Vec<Line>)> = units.map(|unit| (unit, lines(unit))).collect();
     let is_new = |unit: &Unit, window: &[Line]| window.iter().all(|line| unit.introduces(line.number, line.number));
     let mut first_seen: HashMap<Vec<&str>, (&Unit, &[Line])> = HashMap::new();

@@ -1,6 +1,7 @@
 //! End-to-end tests of the `tribunal` command, in one binary so that it is linked once.
 
 mod apis;
+mod checks;
 mod outputs;
 mod processes;
 mod promises;

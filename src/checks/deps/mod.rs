@@ -44,7 +44,15 @@ pub(super) fn added<'a>(scene: &'a Scene) -> Vec<Dependency<'a>> {
                 !text.trim_start().starts_with('#')
                     && tokens.any(|token| token == artifact || token.split(['.', '@']).any(|part| part == artifact))
             };
-            let line = unit.added.iter().find(names_it).copied().unwrap_or(0);
+            // A script or a feature may name it too, but not at the start of the line.
+            let leads = |line: &&u32| {
+                unit.file
+                    .new
+                    .line(**line)
+                    .is_some_and(|text| text.trim_start_matches([' ', '\t', '"', '\'']).starts_with(artifact))
+            };
+            let naming = || unit.added.iter().filter(names_it);
+            let line = naming().find(leads).or(naming().next()).copied().unwrap_or(0);
             added.push(Dependency { name, manifest, unit, line });
         }
     }

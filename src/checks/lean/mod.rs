@@ -7,8 +7,9 @@ use super::deps::{self, Dependency, Manifest};
 use super::observed::{Flag, Observed};
 use super::pattern::{re, words};
 use super::repo::{Mentions, holds};
-use super::unit::Unit;
+use super::unit::{Unit, is_sample};
 use super::{Scene, duplicates};
+use crate::change::classify::file_name;
 use crate::change::syntax::{Defined, Language, Node};
 use crate::model::{Category, Result, SearchHit, Severity};
 
@@ -21,7 +22,7 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
         };
         return Ok(Observed::not_checked(reason));
     };
-    let units = || scene.units.iter().filter(|unit| unit.is_product());
+    let units = || scene.units.iter().filter(|unit| unit.is_maintained());
     let definitions: Vec<(&Unit, Defined)> =
         units().flat_map(|unit| new_definitions(unit).into_iter().map(move |defined| (unit, defined))).collect();
     let dependencies: Vec<(Dependency, String)> = deps::added(scene).into_iter().filter_map(with_import_name).collect();
@@ -68,7 +69,8 @@ fn new_definitions<'u>(unit: &'u Unit) -> Vec<Defined<'u>> {
     let is_wanted = |defined: &Defined| {
         let line = defined.node.line();
         let above = unit.head().code(line - 1).trim_start();
-        let is_annotated = defined.node.text().starts_with('@') || defined.is_function && above.starts_with(['@', '#']);
+        let is_annotated =
+            defined.node.text().starts_with('@') || above.starts_with(['@', '#']) && !above.starts_with("#[derive");
         unit.introduces(line, line)
             && !unit.head().is_inline_test(line)
             && !is_annotated
@@ -89,16 +91,17 @@ fn unused(unit: &Unit, defined: Defined, uses: &[&SearchHit]) -> Option<Flag> {
     // Another repository may use what this one exports.
     let is_exported = match unit.language? {
         Language::Go => defined.name.starts_with(char::is_uppercase),
+        Language::Python | Language::Ruby => !is_private,
         Language::C | Language::Cpp => !header.starts_with("static "),
         _ => re!(r"^(?:pub |public |export |(?:module\.)?exports\.)").is_match(header),
     };
-    if !uses.is_empty() || is_member && !is_private {
+    if !uses.is_empty() || is_member && !is_private || re!(r"^(?:export default|module\.exports =)").is_match(header) {
         return None;
     }
     let severity = if is_exported { Severity::Low } else { Severity::Medium };
     let rationale = format!("`{}` has 0 callers or other mentions in the repository.", defined.name);
     Some(
-        Flag::new(severity, Category::Lean, format!("`{}` is never used", defined.name))
+        Flag::new(severity, Category::Lean, format!("`{}` is never used in this repository", defined.name))
             .why(rationale)
             .fix("Delete it."),
     )
@@ -106,7 +109,9 @@ fn unused(unit: &Unit, defined: Defined, uses: &[&SearchHit]) -> Option<Flag> {
 
 fn lone_implementation(defined: Defined, uses: &[&SearchHit]) -> Option<Flag> {
     let is_abstract = match defined.node.kind() {
-        "trait_item" | "abstract_class_declaration" | "interface_declaration" => true,
+        // Other crates may implement a public trait, and one that extends a foreign type is an idiom.
+        "trait_item" => !defined.node.text().starts_with("pub ") && !defined.name.ends_with("Ext"),
+        "abstract_class_declaration" | "interface_declaration" => true,
         _ => re!(r"^(?:class \w+\((?:abc\.)?ABC\)|(?:public )?abstract class)").is_match(defined.node.text()),
     };
     let parents = re!(r"\bimpl\b(.*) for |\b(?:implements|extends) (.*)|^\s*class \w+\((.*)\)");
@@ -185,11 +190,20 @@ fn unreachable(unit: &Unit) -> Vec<Flag> {
 
 /// Only where the name that code would use follows from the package's, and it is not a tool or a plug-in.
 fn with_import_name(dependency: Dependency<'_>) -> Option<(Dependency<'_>, String)> {
-    let is_for_tools =
-        dependency.unit.head().headers(dependency.line).any(|line| dependency.unit.head().line(line).contains("dev"))
-            || re!(r"dev|test|doc|lint").is_match(dependency.unit.path);
+    let source = &dependency.unit.file.new;
+    let opens_section = re!(r#"^\s*(?:\[|"?[\w-]+"?\s*[:=]\s*[\[{]\s*$|require \()"#);
+    let section =
+        source.range(1, dependency.line).map(|(_, line)| line).filter(|line| opens_section.is_match(line)).last();
+    let is_for_the_program = match section {
+        Some(section) => re!(r#"^\W*(?:tool\.poetry\.)?(?:dependencies|install_requires|require)\b"#).is_match(section),
+        None => {
+            file_name(dependency.unit.path) == "requirements.txt"
+                && !source.lines().any(|(_, line)| line.contains("# via"))
+        }
+    };
+    let is_indirect = re!(r"optional|package *=|features").is_match(source.line(dependency.line)?);
     let name = match dependency.manifest {
-        _ if is_for_tools => return None,
+        _ if !is_for_the_program || is_indirect || is_sample(dependency.unit.path) => return None,
         Manifest::Cargo => dependency.name.replace('-', "_"),
         Manifest::PackageJson | Manifest::GoMod if !dependency.name.starts_with("@types/") => dependency.name.clone(),
         manifest if manifest.is_python() && !re!(r"(?i)^py|[-\d]|pillow|corn$").is_match(&dependency.name) => {

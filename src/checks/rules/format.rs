@@ -58,6 +58,9 @@ impl Rule {
         if self.matchers.is_empty() || self.matchers.iter().any(|matcher| matcher.languages.is_empty()) {
             return Err("it names no language, so it could never match".into());
         }
+        if self.id.trim().is_empty() || self.title.trim().is_empty() {
+            return Err("its `id` and `title` cannot be empty".into());
+        }
         for matcher in &self.matchers {
             for language in &matcher.languages {
                 matcher.compile(language.grammar("")).map_err(|cause| format!("in {language}: {cause}"))?;

@@ -71,7 +71,7 @@ pub(super) fn find(text: &str) -> Vec<Secret> {
         let overlaps = later.bytes.start < earlier.bytes.end;
         if overlaps {
             earlier.bytes.end = earlier.bytes.end.max(later.bytes.end);
-            if matches!(later.kind, Kind::Issued(_)) && earlier.kind != Kind::PrivateKey {
+            if matches!(later.kind, Kind::Issued(_) | Kind::PrivateKey) && earlier.kind != Kind::PrivateKey {
                 earlier.kind = later.kind;
             }
         }

@@ -2,6 +2,7 @@
 
 use super::Revision;
 use crate::change::classify::{file_name, folder, role_of};
+use crate::change::syntax::Language;
 use crate::checks::imports::{self, Target, resolve};
 use crate::checks::observed::Flag;
 use crate::checks::pattern::re;
@@ -59,7 +60,9 @@ impl<'a> Gone<'a> {
                     .any(|token| token.trim_start_matches("./").trim_end_matches('.') == self.path)
             };
             let is_history = re!(r"(?i)change|history|news|release|ignore").is_match(file_name(&hit.path));
-            if !is_ambiguous && !is_history && is_named() {
+            // In code, a path outside a string is a comment on where something came from.
+            let is_remark = Language::of(&hit.path).is_some() && !hit.text.contains(['"', '\'']);
+            if !is_ambiguous && !is_history && !is_remark && is_named() {
                 let is_run = role_of(&hit.path) == FileRole::Build && !hit.text.trim_start().starts_with(['#', '/']);
                 let severity = if is_run { Severity::Medium } else { Severity::Low };
                 flags.push(self.flag(severity, "names").quoting(&hit.path, hit.line, &hit.text));

@@ -9,7 +9,7 @@ use crate::checks::imports::{self, Target, has_open_exports, resolve};
 use crate::checks::observed::Flag;
 use crate::checks::pattern::re;
 use crate::checks::repo::{holds, stem};
-use crate::checks::unit::{Unit, any_between};
+use crate::checks::unit::{Unit, any_between, says_generated};
 use crate::checks::version::Version;
 use crate::model::{Category, Result, Severity};
 
@@ -171,8 +171,8 @@ fn may_remove_a_definition(unit: &Unit) -> bool {
         Some(_) => re!(r"\w"),
         None => return false,
     };
-    let is_generated = unit.file.old.range(1, 3).any(|(_, line)| line.to_ascii_lowercase().contains("do not edit"));
-    !is_generated && unit.removed.iter().filter_map(|&line| unit.file.old.line(line)).any(|line| shape.is_match(line))
+    !says_generated(&unit.file.old)
+        && unit.removed.iter().filter_map(|&line| unit.file.old.line(line)).any(|line| shape.is_match(line))
 }
 
 /// The owner of a method, or `Some(None)` at the top level. `None` where the name could still be

@@ -147,7 +147,10 @@ fn weakened(suite: &Suite, case: &Case) -> Option<Flag> {
     // New lines that assert nothing by themselves may call a helper that does.
     let only_lost = !(case.line..=case.last_line)
         .any(|line| suite.unit.introduces(line, line) && !suite.unit.head().code(line).is_empty());
-    let is_gutted = exact(&after) == 0 && (vaguer.is_some() || only_lost);
+    if vaguer.is_none() && !only_lost {
+        return None;
+    }
+    let is_gutted = exact(&after) == 0;
     let flag = Flag::new(
         if is_gutted { Severity::Medium } else { Severity::Low },
         Category::Tests,

@@ -1,0 +1,106 @@
+//! The deterministic checks, through the command and a real repository.
+
+use serde_json::Value;
+
+use crate::support::{World, column, fake_token};
+
+pub(crate) fn check<'a>(report: &'a Value, name: &str) -> &'a Value {
+    report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name).unwrap()
+}
+
+/// Each reported finding as `source path:line`, sorted.
+pub(crate) fn places(report: &Value) -> Vec<String> {
+    let place =
+        |found: &Value| format!("{} {}:{}", joined(&found["sources"]), found["path"].as_str().unwrap(), found["line"]);
+    let mut places: Vec<String> = report["findings"].as_array().unwrap().iter().map(place).collect();
+    places.sort();
+    places
+}
+
+fn joined(sources: &Value) -> String {
+    sources.as_array().unwrap().iter().map(|source| source.as_str().unwrap()).collect::<Vec<_>>().join("+")
+}
+
+const NO_PRINT: &str = "rules:
+  - {id: no-print, severity: high, category: correctness, title: Use the logger,
+     match: [{languages: [python], rule: {pattern: print($$$)}}]}
+";
+
+#[test]
+fn checks_see_the_whole_repository() {
+    let world = World::with_base(&[
+        (".tribunal.yaml", "checks: {banned_deps: [left-pad]}\n"),
+        ("requirements.txt", "flask\n"),
+        ("src/cart.py", "def cart_total():\n    return 1\n"),
+        ("src/pay.py", "from cart import cart_total\n"),
+    ]);
+    world.write("requirements.txt", "flask\nleft-pad\n").write("src/cart.py", "def grand_total():\n    return 1\n");
+    world
+        .write("src/api.py", "import fastjsonx\n")
+        .write("src/db.py", "q = lambda a: f'SELECT a FROM b WHERE c = {a}'\n");
+    let report = world.commit("Rework").review(&["--checks-only"]);
+    assert_eq!(
+        places(&report),
+        [
+            "banned_deps requirements.txt:2",
+            "stale_refs src/pay.py:1",
+            "syntax_rules src/db.py:1",
+            "unknown_imports src/api.py:1"
+        ]
+    );
+    assert_eq!(report["verdict"], "REQUEST_CHANGES");
+}
+
+#[test]
+fn a_renamed_file_leaves_a_stale_import() {
+    let world =
+        World::with_base(&[("web/cart.js", "export const a = 1;\n"), ("web/app.js", "import { a } from './cart';\n")]);
+    world.git(&["mv", "web/cart.js", "web/basket.js"]);
+    let report = world.commit("Rename").review(&["--checks-only"]);
+    assert_eq!(places(&report), ["stale_refs web/app.js:1"]);
+    assert_eq!(column(&report["findings"], "fix"), ["Refer to `web/basket.js`."]);
+}
+
+#[test]
+fn a_change_cannot_turn_off_its_own_checks() {
+    let world = World::with_base(&[(".tribunal/rules/own.yaml", NO_PRINT)]);
+    world
+        .write(".tribunal.yaml", "checks: {disable: [secrets, syntax_rules]}\n")
+        .write(".tribunal/rules/own.yaml", "rules: []\n");
+    world.write("src/a.py", "print(1)\n").write("src/b.py", format!("a = '{}'\n", fake_token()));
+    let report = world.commit("Hide").review(&["--checks-only"]);
+    assert_eq!(places(&report), ["secrets src/b.py:1", "syntax_rules src/a.py:1"]);
+}
+
+#[test]
+fn source_that_does_not_parse_is_reviewed_as_text() {
+    let world = World::with_change();
+    world.write("src/a.py", "def broken(:\n\ndef pay():\n    raise NotImplementedError\n").commit("Break");
+    let report = world.review(&["--checks-only"]);
+    assert_eq!(places(&report), ["stub_scan src/a.py:4"]);
+    assert!(
+        column(&report["warnings"], "message")
+            .iter()
+            .any(|message| message.contains("as text") && message.contains("src/a.py"))
+    );
+}
+
+#[test]
+fn malformed_results_are_bad_input() {
+    let world = World::with_change();
+    for (flag, content) in
+        [("--sarif", "{\n\"version\": 2"), ("--junit", "<testsuite>\n</suite>"), ("--cargo-json", "\n{\"reason\"")]
+    {
+        world
+            .run(&["review", "--checks-only", flag, &world.file("results", content)])
+            .assert_fails(2, "results:2: not ");
+    }
+}
+
+#[test]
+fn a_malformed_rule_is_named_and_cannot_approve() {
+    let world = World::with_base(&[(".tribunal/rules/own.yaml", &NO_PRINT.replace("python", "cobol"))]);
+    let ran = world.run(&["review", "--checks-only", "--gate", "--format", "json"]);
+    assert_eq!(ran.code, Some(3));
+    assert!(ran.stdout.contains(".tribunal/rules/own.yaml:3: "), "{ran:#?}");
+}
