@@ -25,7 +25,7 @@ rules:
           all:
             - regex: &sql '(?s)^[^"''`]*["''`][ \t\r\n"''(]*(?i-u:select\s|insert\s+(?:or \w+ )?into\s|update\s+[!-~]+\s+set\s|delete\s+from\s)'
             - regex: &clause '(?i-u:\s(?:where|values|set)[\s(])'
-            - not: &made-safe {regex: '(?i-u:placeholder|escape|quote|sanitiz|\bint\(|\bparam\b|\.join\(|\.repeat\()'}
+            - not: &made-safe {regex: '(?i-u:placeholder|escape|quote|sanitiz|\bint\(|\bparam\b|parameteriz|formatter\.|\.join\(|\.repeat\()'}
       - languages: [javascript, typescript]
         keywords: *sql-words
         rule:

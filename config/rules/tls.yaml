@@ -1,4 +1,5 @@
-# Under a condition, turning verification off is an option that somebody chose, and is left alone.
+# Under a condition, or in a function named for it, turning verification off is an option that
+# somebody chose, and is left alone.
 rules:
   - id: tls-disabled
     severity: high
@@ -20,7 +21,11 @@ rules:
             - {kind: assignment, regex: '\.verify(_mode)? *= *(False|(ssl\.)?CERT_NONE)$'}
             - {kind: attribute, regex: '^ssl\._create_unverified_context$'}
           not: &optional
-            inside: {stopBy: end, kind: if_statement, has: {field: condition, regex: &switch '(?i-u:verif|secure|ssl|tls|cert|valid|trust|strict|unauthori)'}}
+            inside:
+              stopBy: end
+              any:
+                - {kind: if_statement, has: {field: condition, regex: &switch '(?i-u:verif|secure|ssl|tls|cert|valid|trust|strict|unauthori)'}}
+                - has: {field: name, regex: '(?i-u:no_?verif|unverified|insecure)'}
       - languages: [javascript, typescript]
         keywords: [unauthorized, strictssl]
         rule:

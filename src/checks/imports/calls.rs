@@ -39,6 +39,7 @@ pub(super) fn suspects<'u>(unit: &'u Unit, head: &dyn Tree, paths: &[String]) ->
     let is_only_called = |name: &str| mentions.get(name).is_none_or(|others| *others == 0);
     let has_hidden_names =
         re!(r"import \*|::\*|\bglobals\(\)|\bexec\(|\binclude!|(?m)^\s*(?:import )?\. \x22").is_match(code);
+    let has_test_globals = language == Language::JavaScript && !unit.is_product();
     let imports = std::cell::LazyCell::new(|| all(unit.head()));
 
     let mut suspects = Vec::new();
@@ -54,7 +55,7 @@ pub(super) fn suspects<'u>(unit: &'u Unit, head: &dyn Tree, paths: &[String]) ->
                 .fix("Define or import it, or call the function that was meant.")
                 .at(unit, callee.line())
         };
-        if callee.kind() == "identifier" && !has_hidden_names && is_not_built_in(name, language) {
+        if callee.kind() == "identifier" && !has_hidden_names && !has_test_globals && is_not_built_in(name, language) {
             // Only Python's scope ends with the file. Elsewhere the name may be global, or a package's.
             let needle = (language != Language::Python || !name.contains('_')).then_some(name);
             suspects.push(Suspect { flag: undefined("defined or imported here"), path: unit.path, needle });

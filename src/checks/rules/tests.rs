@@ -123,6 +123,7 @@ fn leaves_safe_look_alikes() {
         ("py", "pickle.loads(pickle.dumps(a))"),
         ("py", "if not verify:\n    context.verify_mode = ssl.CERT_NONE"),
         ("py", "open(secure_filename(request.args['name']))"),
+        ("py", "def context_no_verify(c):\n    c.verify_mode = ssl.CERT_NONE"),
         ("ts", "sql`SELECT a FROM b WHERE c = ${c}`;"),
         ("js", "pattern.exec(`a ${b}`);"),
         ("js", "res.sendFile(req.params.name, { root: dir });"),

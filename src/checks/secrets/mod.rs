@@ -76,6 +76,12 @@ fn weigh(unit: &Unit, kind: Kind, value: &str, number: u32, line: &str) -> Optio
             detect::is_random(value).then_some((Severity::Low, Certainty::Inference))
         }
         Kind::Assigned if detect::is_random(value) => Some((Severity::High, Certainty::Fact)),
+        // These start throwaway services, whose passwords guard nothing.
+        Kind::Assigned
+            if re!(r"compose[\w.-]*\.ya?ml$|^\.github/").is_match(unit.path) && !unit.path.contains("prod") =>
+        {
+            Some((Severity::Low, Certainty::Inference))
+        }
         Kind::Assigned => Some((Severity::High, Certainty::Inference)),
     }
 }

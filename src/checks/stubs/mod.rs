@@ -98,11 +98,15 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
     let is_worded =
         re!(r#"(?i)["'`](?:\w+:? (?:is )?)?(?:not (?:yet )?implemented|unimplemented|todo\b|implement me)"#)
             .is_match(&statement);
-    if !is_typed && !is_worded {
+    let is_abstract_or_conditional = re!(r"(?i)sub-?class|overrid|abstract").is_match(&statement)
+        || re!(r"\bor raise\b|\braise\b.* (?:if|unless) ").is_match(code);
+    if !is_typed && !is_worded || is_abstract_or_conditional {
         return None;
     }
     let says_unfinished = re!(r"(?i)\b(?:todo|fixme|implement me)\b");
-    if says_unfinished.is_match(&statement) || says_unfinished.is_match(head.comment(line - 1)) {
+    if says_unfinished.is_match(&statement)
+        || re!(r"(?i)\b(?:todo|fixme)\b(?:\W*$|.*\b(?:implement|write|finish|add))").is_match(head.comment(line - 1))
+    {
         return Some(Stub::Throws);
     }
     // Under a condition, it refuses one case. With a reason, it refuses on purpose.
@@ -117,6 +121,11 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
         return None;
     }
     let Some(header) = header else { return Some(Stub::Doubtful) };
+    if re!(r"(?i)not_?implemented|unimplemented|unsupported")
+        .is_match(function_name(head.code(header)).unwrap_or_default())
+    {
+        return None;
+    }
     let mut decorators = (header.saturating_sub(4)..header)
         .rev()
         .map(|above| head.code(above).trim_start())

@@ -40,6 +40,8 @@ fn leaves_look_alikes() {
         ("a.py", "def pay(kind):\n    if kind:\n        raise NotImplementedError(kind)\n"),
         ("a.py", "def pay():\n    raise NotImplementedError('Windows is not supported')\n"),
         ("a.py", "try:\n    pay()\nexcept NotImplementedError:\n    pass\n"),
+        ("a.rb", "def read\n  raise 'TODO: subclasses implement this'\nend\n"),
+        ("a.rb", "def find(a)\n  KNOWN[a] or raise NotImplementedError\nend\n"),
         ("a.kt", "val text = \"TODO()\"\n"),
         ("tests/test_a.py", "def pay():\n    raise NotImplementedError\n"),
         ("fixtures/a.rs", "fn pay() { todo!() }\n"),
