@@ -37,7 +37,8 @@ pub(super) fn check(scene: &Scene) -> Observed {
 /// Checklist items, lines such as `AC1:`, and the list under a heading such as "Acceptance criteria".
 fn criteria(intent: &str) -> Vec<&str> {
     let heading = re!(
-        r"(?i)(?:^[\s#*_]*(?:requirements|done when|definition of done|ACs?)|\bacceptance(?: criteria)?)[*_]*(?::[*_]*\s*(.*)|\s*()$)"
+        r"(?i)(?:^[\s#*_]*(?:requirements|done when|definition of done|ACs?)",
+        r"|\bacceptance(?: criteria)?)[*_]*(?::[*_]*\s*(.*)|\s*()$)"
     );
     let has_section = intent.lines().any(|line| heading.is_match(line));
     let mut found = Vec::new();
@@ -122,7 +123,8 @@ mod tests {
     #[test]
     fn ties_criteria_to_lines_and_names_the_rest() {
         let (result, summary) = outcome(
-            "Limit.\n\n## Acceptance criteria\n- Returns 429 over the limit\n- Writes an audit log entry\n\n## Checklist\n- [ ] I read the guide",
+            "Limit.\n\n## Acceptance criteria\n- Returns 429 over the limit\n\
+             - Writes an audit log entry\n\n## Checklist\n- [ ] I read the guide",
         );
         assert_eq!(result, CheckResult::Warn);
         assert_eq!(summary, "1 of 2 criteria have evidence (1 at api.py:3); none for \"Writes an audit log entry\"");

@@ -41,7 +41,7 @@ pub(super) fn find(scene: &Scene, category: Category) -> Vec<Flag> {
                 if first > reported_through {
                     let place = format!("{}:{}", home.path, original[0].number);
                     let flag = Flag::new(Severity::Medium, category, format!("A block repeats the code at {place}"))
-                        .why(format!("At least {MIN_LINES} lines here equal those at {place} but for literals and local names, so a fix to one can miss the other."))
+                        .why(format!("{MIN_LINES} or more lines differ from {place} only in literals and names."))
                         .fix("Move the shared lines into one function.");
                     flags.push(flag.at(unit, first).through(last));
                 }
@@ -61,8 +61,10 @@ fn lines(unit: &Unit) -> Vec<Line> {
 
 /// Keeps keywords, operators and the names of what is called; blurs variables and numbers.
 fn shape(code: &str) -> String {
-    let is_kept =
-        re!(r"^(?:\.\w+|\w+!?\(|if|else|elif|for|while|return|raise|throw|try|except|catch|not|and|or|in|await|\W)$");
+    let is_kept = re!(
+        r"^(?:\.\w+|\w+!?\(|if|else|elif|for|while|return|raise|throw|try|except|catch|not|and|or|in",
+        r"|await|\W)$"
+    );
     re!(r"\.[A-Za-z_]\w*|\w+(?:!?\()?|[!-~]")
         .all(code)
         .map(|token| if is_kept.is_match(token) { token } else { "_" })

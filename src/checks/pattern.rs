@@ -10,10 +10,10 @@ pub(super) struct Pattern {
     compiled: OnceLock<Regex>,
 }
 
-/// A `&'static Pattern` for a literal.
+/// A `&'static Pattern` for a literal, which may be written in several parts.
 macro_rules! re {
-    ($source:expr) => {{
-        static PATTERN: $crate::checks::pattern::Pattern = $crate::checks::pattern::Pattern::new($source);
+    ($($part:literal),+) => {{
+        static PATTERN: $crate::checks::pattern::Pattern = $crate::checks::pattern::Pattern::new(concat!($($part),+));
         &PATTERN
     }};
 }

@@ -138,12 +138,30 @@ impl Version {
 }
 
 fn fill_gaps(fragments: &Source) -> Source {
+    let lines: Vec<(u32, &str)> =
+        fragments.lines().filter(|(number, _)| (1..=MAX_FRAGMENT_LINE).contains(number)).collect();
     let mut text = String::new();
     let mut next = 1;
-    for (number, line) in fragments.lines().filter(|(number, _)| (1..=MAX_FRAGMENT_LINE).contains(number)) {
+    for &(number, line) in lines.chunk_by(|above, below| above.0 + 1 == below.0).flat_map(without_cut_docstrings) {
         text.extend((next..number).map(|_| '\n'));
         text.extend([line, "\n"]);
         next = number + 1;
     }
     Source::new(&text)
+}
+
+/// A hunk can start or end inside a docstring, whose lone quotes would swap all code and prose after them.
+fn without_cut_docstrings<'a, 't>(run: &'a [(u32, &'t str)]) -> &'a [(u32, &'t str)] {
+    const QUOTES: &str = "\"\"\"";
+    let mut lone: Vec<usize> = (0..run.len()).filter(|&at| run[at].1.matches(QUOTES).count() % 2 == 1).collect();
+    let closes = |at: usize| {
+        let Some(before) = run[at].1.trim().strip_suffix(QUOTES) else {
+            return run[at].1.trim().starts_with("\"\"\")");
+        };
+        let before = if before.is_empty() && at > 0 { run[at - 1].1 } else { before };
+        run[at].0 > 1 && !re!(r"[:=(,]\s*[a-z]{0,2}$|^[a-z]{1,2}$").is_match(before)
+    };
+    let start = if lone.first().is_some_and(|&first| closes(first)) { lone.remove(0) + 1 } else { 0 };
+    let end = lone.last().filter(|_| lone.len() % 2 == 1).map_or(run.len(), |&last| last);
+    &run[start..end]
 }

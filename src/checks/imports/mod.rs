@@ -215,5 +215,10 @@ fn exports(tree: &dyn Tree, paths: &[String], module: &str, name: &str) -> Resul
 
 /// Whether a module can export names that its text does not hold.
 pub(super) fn has_open_exports(text: &str) -> bool {
-    re!(r"import \*\s*(?:#|\r?\n|$)|__getattr__|globals\(\)|locals\(\)|sys\.modules|export \* from|export (?:type \*|=)|exports\[|\bexports\s*=\s*[^{\s]|\(\s*(?:module\.)?exports\b|, exports\)|(?s)exports = \{.*\.\.\.").is_match(text)
+    re!(
+        r"import \*\s*(?:#|\r?\n|$)|__getattr__|globals\(\)|locals\(\)|sys\.modules|export \* from",
+        r"|export (?:type \*|=)|exports\[|\bexports\s*=\s*[^{\s]|\(\s*(?:module\.)?exports\b",
+        r"|, exports\)|(?s)exports = \{.*\.\.\."
+    )
+    .is_match(text)
 }

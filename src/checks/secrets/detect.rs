@@ -116,12 +116,16 @@ fn private_keys(text: &str) -> impl Iterator<Item = Secret> {
 }
 
 fn assigned(text: &str) -> impl Iterator<Item = Secret> {
-    static QUOTED: Pattern = Pattern::new(
-        r#"(?i)(?:passw(?:or)?d|passphrase|pwd|_pass|secret|token|(?:api|access|secret|private|signing|encryption|auth)[_-]?key)\\?["']?\]?\s?(?::\s?&?(?:'static )?\w+\s?)?\s*(?::=|=>|[:=])\s*b?\\?["'`]([^\s"'`\\]{8,})\\?["'`]"#,
-    );
-    static BARE: Pattern = Pattern::new(
-        r#"(?m)(?:^|[\s+"_.-])(?:(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_?KEY)(?:=|: )|(?:password|secret|[tT]oken|(?:api|access|secret)_key)(?:=|: | = ))([\w+/=!@#%^*~-]{8,})\r?$"#,
-    );
+    static QUOTED: Pattern = Pattern::new(concat!(
+        r"(?i)(?:passw(?:or)?d|passphrase|pwd|_pass|secret|token",
+        r#"|(?:api|access|secret|private|signing|encryption|auth)[_-]?key)\\?["']?\]?\s?(?::\s?&?"#,
+        r#"(?:'static )?\w+\s?)?\s*(?::=|=>|[:=])\s*b?\\?["'`]([^\s"'`\\]{8,})\\?["'`]"#
+    ));
+    static BARE: Pattern = Pattern::new(concat!(
+        r#"(?m)(?:^|[\s+"_.-])(?:(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_?KEY)(?:=|: )"#,
+        r"|(?:password|secret|[tT]oken|(?:api|access|secret)_key)",
+        r"(?:=|: | = ))([\w+/=!@#%^*~-]{8,})\r?$"
+    ));
     static IN_URL: Pattern = Pattern::new(r#"://[^\s:/@"'\\]*:([^\s/@"'\\]{6,})@[\w\[]"#);
     static BEARER: Pattern = Pattern::new(r"Bearer ([\w.+/=-]{24,})");
     let lower = text.to_ascii_lowercase();
@@ -159,10 +163,13 @@ fn is_credential(value: &str) -> bool {
         return true;
     }
     let is_reference = re!(
-        r"^[$%@#/.~:\[-]|[{}<>()|]|://|%[sd]|\*\*|\.\.\.|^[A-Z0-9]+(?:_[A-Z0-9]+)+$|^[a-z]+\d{0,3}(?:[_.:/-][a-z]*\d{0,3})+$"
+        r"^[$%@#/.~:\[-]|[{}<>()|]|://|%[sd]|\*\*|\.\.\.|^[A-Z0-9]+(?:_[A-Z0-9]+)+$",
+        r"|^[a-z]+\d{0,3}(?:[_.:/-][a-z]*\d{0,3})+$"
     );
-    let is_stand_in =
-        re!(r"(?i)test|fake|mock|sample|foo|my_?(?:pass|secret|token)|^(?:pass(?:word)?|secret|token|abc)\w{0,4}$");
+    let is_stand_in = re!(
+        r"(?i)test|fake|mock|sample|foo|my_?(?:pass|secret|token)",
+        r"|^(?:pass(?:word)?|secret|token|abc)\w{0,4}$"
+    );
     let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
     let is_not_a_word = has(u8::is_ascii_digit) || value.contains(['!', '@', '#', '$', '%', '^', '&']);
     has(u8::is_ascii_alphabetic) && is_not_a_word && !is_reference.is_match(value) && !is_stand_in.is_match(value)

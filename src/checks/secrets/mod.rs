@@ -30,7 +30,7 @@ fn in_hunk(unit: &Unit, hunk: &Hunk) -> Vec<Flag> {
         counted = bytes.start;
         let value = &text[bytes];
         let Some(line) = lines.get(index).filter(|line| line.kind == LineKind::Added) else { continue };
-        if unit.file.lines(LineKind::Removed).any(|old| old.text.contains(value)) {
+        if kind == Kind::Opaque || unit.file.lines(LineKind::Removed).any(|old| old.text.contains(value)) {
             continue;
         }
         if kind == Kind::PrivateKey && last_key_line.replace(index).is_some_and(|last| index - last <= 1) {

@@ -113,13 +113,23 @@ fn masked_json_is_still_json() {
     assert!(!masked.contains(&random(16)), "{masked}");
 }
 
+fn seeded() -> ProptestConfig {
+    ProptestConfig {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+fn part() -> impl Strategy<Value = String> {
+    prop_oneof!["\\PC{0,8}", "[\n\"'=: ]", "secret=", Just(token()), Just(key("\n")), Just(random(24))]
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
-    fn masking_keeps_lines_and_is_idempotent(
-        parts in prop::collection::vec(prop_oneof!["\\PC{0,8}", "[\n\"'=: ]", Just(token()), Just(key("\n")), Just("secret=".to_owned()), Just(random(24))], 0..12)
-    ) {
+    fn masking_keeps_lines_and_is_idempotent(parts in prop::collection::vec(part(), 0..12)) {
         let text = parts.join(" ");
         let masked = mask(&text);
         prop_assert_eq!(masked.matches('\n').count(), text.matches('\n').count());

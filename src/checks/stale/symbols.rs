@@ -238,10 +238,26 @@ fn role(name: Node<'_>) -> Role<'_> {
     }
     match qualifier {
         Some(qualifier) if qualifier == name => Role::Bare,
-        Some(_) if is_assigned(parent) || parent.parent().is_some_and(|outer| outer.kind() == "function_declarator") => Role::Binding,
+        Some(_)
+            if is_assigned(parent) || parent.parent().is_some_and(|outer| outer.kind() == "function_declarator") =>
+        {
+            Role::Binding
+        }
         Some(qualifier) => Role::Member(qualifier.text().rsplit("::").next().unwrap_or_default()),
-        None if parent.callee() == Some(name) || ["type", "value", "right", "condition"].iter().any(|field| is(field)) => Role::Bare,
-        None if re!(r"^(?:argument_list|arguments|type|type_annotation|type_arguments|generic_type|decorator|interpolation|template_substitution|subscript|list|array|object)$|^(?:return|binary|comparison|boolean)_").is_match(parent.kind()) => Role::Bare,
+        None if parent.callee() == Some(name)
+            || ["type", "value", "right", "condition"].iter().any(|field| is(field)) =>
+        {
+            Role::Bare
+        }
+        None if re!(
+            r"^(?:argument_list|arguments|type|type_annotation|type_arguments|generic_type|decorator",
+            r"|interpolation|template_substitution|subscript|list|array|object)$",
+            r"|^(?:return|binary|comparison|boolean)_"
+        )
+        .is_match(parent.kind()) =>
+        {
+            Role::Bare
+        }
         None => Role::Binding,
     }
 }

@@ -68,12 +68,18 @@ fn stub_at(unit: &Unit, line: u32) -> Option<Stub> {
     throwing(unit, line).or_else(|| {
         let comment = Some(head.comment(line)).filter(|comment| !comment.is_empty())?;
         let elision = re!(
-            r"(?i)^(?://|#|/\*|--)\s*(?:\.\.\.\s*\(?(?:existing|rest of|remaining|previous) (?:\w+ ){0,2}(?:code|file|function|implementation|methods?)\b|(?:the )?rest of (?:the )?\w+ (?:remains |is )?(?:unchanged|the same|goes here)|(?:your|add your) (?:code|logic|implementation) (?:goes )?here|implementation goes here)"
+            r"(?i)^(?://|#|/\*|--)\s*(?:\.\.\.\s*\(?(?:existing|rest of|remaining",
+            r"|previous) (?:\w+ ){0,2}(?:code|file|function|implementation|methods?)\b",
+            r"|(?:the )?rest of (?:the )?\w+ (?:remains |is )?(?:unchanged|the same|goes here)",
+            r"|(?:your|add your) (?:code|logic|implementation) (?:goes )?here|implementation goes here)"
         );
         if elision.is_match(comment) {
             return Some(Stub::Elision);
         }
-        let is_reminder = re!(r"^\W*(?:TODO|FIXME|XXX)\b|(?i)^\W*(?:todo:|stub\W*$|placeholder\W*$|not (?:yet )?implemented(?: yet)?\W*$)");
+        let is_reminder = re!(
+            r"^\W*(?:TODO|FIXME|XXX)\b|(?i)^\W*(?:todo:|stub\W*$|placeholder\W*$",
+            r"|not (?:yet )?implemented(?: yet)?\W*$)"
+        );
         is_reminder.is_match(comment).then(|| if is_hollow(head, line) { Stub::Hollow } else { Stub::Reminder })
     })
 }
@@ -112,7 +118,8 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
     // Under a condition, it refuses one case. With a reason, it refuses on purpose.
     let header = if is_function(code) { Some(line) } else { head.headers(line).next() };
     let is_deliberate = re!(
-        r"(?i)sub-?class|overrid|abstract|support|must |should |cannot|can't|instead|available|deprecated|never|only"
+        r"(?i)sub-?class|overrid|abstract|support|must |should |cannot|can't|instead|available",
+        r"|deprecated|never|only"
     );
     if header.is_some_and(|header| !is_function(head.code(header)))
         || code.contains("=>") && !is_function(code)
@@ -150,10 +157,13 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
 
 fn is_function(code: &str) -> bool {
     let is_control = re!(
-        r"^[\s}]*(?:if|else|elif|elsif|unless|for|while|switch|match|case|when|default|try|catch|except|with|raise|throw|panic)\b"
+        r"^[\s}]*(?:if|else|elif|elsif|unless|for|while|switch|match|case|when|default|try|catch",
+        r"|except|with|raise|throw|panic)\b"
     );
-    let declares =
-        re!(r"\b(?:def|fn|func|fun|function)\b|\)[^=;]*=>\s*\{|^[\s\w<>\[\],.*&:~?]+\((?:.*\)[^=;]*\{.*|.*\)|.*,)?$");
+    let declares = re!(
+        r"\b(?:def|fn|func|fun|function)\b|\)[^=;]*=>\s*\{",
+        r"|^[\s\w<>\[\],.*&:~?]+\((?:.*\)[^=;]*\{.*|.*\)|.*,)?$"
+    );
     !is_control.is_match(code) && declares.is_match(code)
 }
 
@@ -173,10 +183,12 @@ fn is_redefined(head: &Version, header: u32) -> bool {
 /// Whether the reminder asks for the body of a function that does nothing but return a constant.
 fn is_hollow(head: &Version, line: u32) -> bool {
     let is_trivial = re!(
-        r#"^\s*(?:pass|\.\.\.|[{}"']|\).*[:{]|(?:return\b)?\s*(?:None|nil|null|NULL|undefined|[Tt]rue|[Ff]alse|0(?:\.0)?|\[\]|\{\}|""|''|Ok\(\(\)\)|Vec::new\(\)|vec!\[\]|nil, nil)?;?)$"#
+        r#"^\s*(?:pass|\.\.\.|[{}"']|\).*[:{]|(?:return\b)?\s*(?:None|nil|null|NULL|undefined|[Tt]rue"#,
+        r#"|[Ff]alse|0(?:\.0)?|\[\]|\{\}|""|''|Ok\(\(\)\)|Vec::new\(\)|vec!\[\]|nil, nil)?;?)$"#
     );
     let asks_for_body = re!(
-        r"(?i)\b(?:implement(?:ed|ation)?|stub|placeholder|fill in|finish|real|actual(?:ly)?)\b|^\W*(?:TODO|FIXME)\W*$"
+        r"(?i)\b(?:implement(?:ed|ation)?|stub|placeholder|fill in|finish|real|actual(?:ly)?)\b",
+        r"|^\W*(?:TODO|FIXME)\W*$"
     );
     let Some(header) = head.headers(line).next().filter(|&header| is_function(head.code(header))) else { return false };
     let returns_nothing =

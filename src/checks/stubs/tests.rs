@@ -82,6 +82,14 @@ fn a_patch_alone_is_read_as_text() {
 }
 
 #[test]
+fn a_hunk_that_starts_in_a_docstring_keeps_code_and_prose_apart() {
+    let old = format!("def pay():\n    \"\"\"Pays.\n{}    \"\"\"\n    send()\n", "    More.\n".repeat(9));
+    let new =
+        old.replace("More.\n    \"", "More.\n    # TODO: prose\n    \"").replace("send()", "send()  # TODO: retry");
+    assert_eq!(Fixture::new().edit("a.py", &old, &new).patch_only().found("stub_scan"), ["a.py:14 LOW"]);
+}
+
+#[test]
 fn files_without_a_sound_tree_are_listed() {
     let change =
         Fixture::new().add("a.kt", "val a = 1\n").add("b.py", "def f(:\n").add("c.py", "a = 1\n").add("d.md", "a\n");

@@ -77,16 +77,23 @@ impl<'a> Case<'a> {
 
 pub(in crate::checks) fn assertion(code: &str) -> Option<Assertion> {
     let asserts = re!(
-        r"(?i)assert|\bexpect(?:_\w+)?\s*[({.]|\.should\b|\b(?:verify|check|refute|must)\w*[ (!]|raises|\bwarns\(|\bt\.(?:error|fatal|fail|is|not|ok|true|false|same|match|throws|rejects|pass|\w*equal|\w*same)|\brequire\.\w+\(|\bpanic!|\bfail\(|\.unwrap_err\("
+        r"(?i)assert|\bexpect(?:_\w+)?\s*[({.]|\.should\b|\b(?:verify|check|refute|must)\w*[ (!]",
+        r"|raises|\bwarns\(|\bt\.(?:error|fatal|fail|is|not|ok|true|false|same|match|throws|rejects",
+        r"|pass|\w*equal|\w*same)|\brequire\.\w+\(|\bpanic!|\bfail\(|\.unwrap_err\("
     );
     let tautology = re!(
-        r"^\s*(?:assert (?:True|true|1 == 1)|(?:self\.)?assert(?:True|!|\.ok)?\((?:True|true)\)|expect\(true\)\.\w+\((?:true)?\));?$"
+        r"^\s*(?:assert (?:True|true|1 == 1)|(?:self\.)?assert(?:True|!|\.ok)?\((?:True|true)\)",
+        r"|expect\(true\)\.\w+\((?:true)?\));?$"
     );
     let mock_call = re!(
-        r"\.assert_(?:called|awaited)(?:_once)?\(\)|assert(?:True\(| )[\w.]+\.called\)?$|\)\.to(?:HaveBeen|Be)Called(?:Once)?\(\)|\bverify\(\w+\)\.\w+\((?:any\w*\(\),? ?)*\)|\.to have_received\(:\w+\)$"
+        r"\.assert_(?:called|awaited)(?:_once)?\(\)|assert(?:True\(| )[\w.]+\.called\)?$",
+        r"|\)\.to(?:HaveBeen|Be)Called(?:Once)?\(\)|\bverify\(\w+\)\.\w+\((?:any\w*\(\),? ?)*\)",
+        r"|\.to have_received\(:\w+\)$"
     );
     let vague = re!(
-        r"assert (?:[\w.]+|.* is not None)$|assert(?:Is)?Not(?:None|Null|Nil)\(|\)\.toBe(?:Defined|Truthy)\(|\.not\.toBe(?:Null|Undefined)\(|\.is_(?:ok|some)\(\)\);?$|\.NotNil\("
+        r"assert (?:[\w.]+|.* is not None)$|assert(?:Is)?Not(?:None|Null|Nil)\(",
+        r"|\)\.toBe(?:Defined|Truthy)\(|\.not\.toBe(?:Null|Undefined)\(|\.is_(?:ok|some)\(\)\);?$",
+        r"|\.NotNil\("
     );
     let kinds = [(tautology, Assertion::Tautology), (mock_call, Assertion::MockCall), (vague, Assertion::Vague)];
     asserts

@@ -101,10 +101,12 @@ fn disabled(suite: &Suite, line: u32) -> Option<Flag> {
         return flag(Severity::Medium, "An assertion that cannot fail".into(), rationale, "Assert on the result.");
     }
     let marks = re!(
-        r"^\s*(?:@(?:pytest\.mark\.(?:skip|xfail)|(?:unittest\.)?skip|Disabled|Ignore)\b|#\[ignore\b|(?:(?:it|test|describe)\.skip|xit|xtest|xdescribe)[ (]\s*[\x22'`])"
+        r"^\s*(?:@(?:pytest\.mark\.(?:skip|xfail)|(?:unittest\.)?skip|Disabled|Ignore)\b|#\[ignore\b",
+        r"|(?:(?:it|test|describe)\.skip|xit|xtest|xdescribe)[ (]\s*[\x22'`])"
     );
     let calls = re!(
-        r"^\s*(?:t\.Skip(?:f|Now)?\(|pytest\.skip\(|self\.skipTest\(|this\.skip\(|skip(?: \x22[^\x22]*\x22| '[^']*')?$)"
+        r"^\s*(?:t\.Skip(?:f|Now)?\(|pytest\.skip\(|self\.skipTest\(|this\.skip\(",
+        r"|skip(?: \x22[^\x22]*\x22| '[^']*')?$)"
     );
     let case = if marks.is_match(code) && !re!(r"xfail\(\s*(?:$|[^r\s])").is_match(code) {
         suite.new.iter().find(|case| case.line >= line)?

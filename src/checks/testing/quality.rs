@@ -25,9 +25,11 @@ static SMELLS: [Smell; 8] = [
         aspect: Isolation,
         points: 10,
         reason: "changes state that other tests share",
-        shape: Pattern::new(
-            r"^\s*(?:global \w|static mut )|os\.environ\[.*\] *=[^=]|process\.env\.\w+ *=[^=]|\bENV\[.*\] *=[^=]|env::set_var\(|os\.Setenv\(|System\.setProperty\(|\b(?:os|process)\.[cC]hdir\(|set_current_dir\(",
-        ),
+        shape: Pattern::new(concat!(
+            r"^\s*(?:global \w|static mut )|os\.environ\[.*\] *=[^=]|process\.env\.\w+ *=[^=]",
+            r"|\bENV\[.*\] *=[^=]|env::set_var\(|os\.Setenv\(|System\.setProperty\(",
+            r"|\b(?:os|process)\.[cC]hdir\(|set_current_dir\("
+        )),
         unless: &["tearDown", "afterEach", "AfterEach", "finally", "addCleanup", "defer ", "ensure"],
     },
     Smell {
@@ -55,27 +57,31 @@ static SMELLS: [Smell; 8] = [
         aspect: Flakiness,
         points: 5,
         reason: "reads the real clock",
-        shape: Pattern::new(
-            r"\b(?:datetime\.(?:utc)?now|date\.today|time\.time|Date\.now|time\.Now|(?:SystemTime|Instant|Utc)::now|currentTimeMillis|LocalDate(?:Time)?\.now)\(|new Date\(\)|\bTime\.now\b",
-        ),
+        shape: Pattern::new(concat!(
+            r"\b(?:datetime\.(?:utc)?now|date\.today|time\.time|Date\.now|time\.Now",
+            r"|(?:SystemTime|Instant|Utc)::now|currentTimeMillis|LocalDate(?:Time)?\.now)\(|new Date\(\)",
+            r"|\bTime\.now\b"
+        )),
         unless: &["freez", "FakeTimers", "Timecop", "travel", "start_paused"],
     },
     Smell {
         aspect: Flakiness,
         points: 5,
         reason: "uses random values with no seed",
-        shape: Pattern::new(
-            r"\brandom\.(?:rand|choice|shuffle|sample|uniform)|Math\.random\(|\brand(?:\.Int|::random|::rng)|thread_rng\(|new Random\(\)",
-        ),
+        shape: Pattern::new(concat!(
+            r"\brandom\.(?:rand|choice|shuffle|sample|uniform)|Math\.random\(",
+            r"|\brand(?:\.Int|::random|::rng)|thread_rng\(|new Random\(\)"
+        )),
         unless: &["seed", "Seed"],
     },
     Smell {
         aspect: Flakiness,
         points: 10,
         reason: "calls a host on the network",
-        shape: Pattern::new(
-            r#"\b(?:(?:requests|httpx|axios|http|reqwest)(?:\.|::)(?:[gG]et|[pP]ost)|urlopen|fetch)\(\s*["'`]https?://[a-z][\w-]*\.[a-z]"#,
-        ),
+        shape: Pattern::new(concat!(
+            r"\b(?:(?:requests|httpx|axios|http|reqwest)(?:\.|::)(?:[gG]et|[pP]ost)|urlopen",
+            r#"|fetch)\(\s*["'`]https?://[a-z][\w-]*\.[a-z]"#
+        )),
         unless: &["mock", "Mock", "nock", "responses", "vcr", "msw"],
     },
     Smell {
@@ -97,7 +103,10 @@ fn score(unit: &Unit) -> Option<TestQuality> {
     let first = cases.first()?;
     let mut costs: Vec<Deduction> = smells(unit).chain(cases.iter().flat_map(|case| of_case(case, head))).collect();
     let at_an_edge = re!(
-        r#"(?i)raises|throw|reject|panic|err\b|error|exception|invalid|empty|missing|negative|zero|overflow|boundar|edge|limit|too.?(?:long|large|many)|[(, ](?:none|null|nil|undefined|-1|0|""|''|\[\]|\{\})[,)]|parametri[sz]e|proptest|hypothesis"#
+        r"(?i)raises|throw|reject|panic|err\b|error|exception|invalid|empty|missing|negative|zero",
+        r"|overflow|boundar|edge|limit|too.?(?:long|large|many)",
+        r#"|[(, ](?:none|null|nil|undefined|-1|0|""|''|\[\]|\{\})[,)]|parametri[sz]e|proptest"#,
+        r"|hypothesis"
     );
     let edges = cases
         .iter()
