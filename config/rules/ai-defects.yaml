@@ -15,15 +15,23 @@ rules:
           not:
             any:
               - inside: {stopBy: end, kind: function_definition, has: {field: name, regex: '^(__del__|_*close)$'}}
-              - inside: {has: {field: body, regex: '^(import|from) '}}
+              # Probing for a module and cleaning up are allowed to fail.
+              - inside: &may-fail
+                  has: {field: body, regex: '^(import|from) |(?i-u:\b(require|import|unlink|rm|rmtree|remove|mkdir|close|kill|destroy|stat|access)(Sync)?\()'}
       - languages: [javascript, typescript]
         keywords: [catch]
         rule:
-          any:
-            - {kind: catch_clause, has: {field: body, regex: &empty '^\{[ \t\r\n]*\}$'}}
-            - kind: arrow_function
-              has: {field: body, regex: *empty}
-              inside: {kind: arguments, inside: {kind: call_expression, has: {field: function, regex: '\.catch$'}}}
+          kind: catch_clause
+          has: {field: body, regex: &empty '^\{[ \t\r\n]*\}$'}
+          not: {any: [{inside: *may-fail}, {has: {kind: comment}}, {precedes: {kind: comment}}]}
+      - languages: [javascript, typescript]
+        keywords: [.catch]
+        rule:
+          kind: call_expression
+          regex: '\.catch\(\([a-z_]*\) => \{ *\}\)$'
+          # On a promise that is kept elsewhere, this only silences the warning of an unhandled rejection.
+          has: {field: function, has: {field: object, kind: call_expression}}
+          not: {regex: '(?-u:\b(unlink|rm|mkdir|close|cancel|destroy)\()'}
       - languages: [java]
         keywords: [catch]
         rule:

@@ -89,7 +89,8 @@ rules:
               - {kind: string, has: {kind: interpolation, regex: '^\{[a-z]'}}
               - {kind: binary_operator, regex: '^f?["'']', has: {regex: '^[a-z(]', not: {kind: string}}}
               - pattern: $_.format($$$)
-            not: &quoted {regex: '(?i-u:quote|escape)|sys\.executable|__file__'}
+            # Quoted, or put together from what the program itself knows.
+            not: &quoted {regex: '(?i-u:quote|escape|pids?\b|\bkill\b|\b[cp]wd\(\)|__dirname|__file__|sys\.executable|execPath)'}
         rule:
           kind: call
           any:
@@ -119,7 +120,7 @@ rules:
         rule:
           kind: call_expression
           all:
-            - has: {field: function, regex: '^((child_?[pP]rocess|cp|shell|require\(.*child_process.\))\.)?exec(Sync|Async)?$'}
+            - has: {field: function, regex: '^((child_?[pP]rocess|cp|require\(.*child_process.\))\.)?exec(Sync|Async)?$'}
             - has:
                 field: arguments
                 has:

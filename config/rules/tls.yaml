@@ -17,7 +17,7 @@ rules:
               inside:
                 kind: argument_list
                 inside: {kind: call, has: {field: function, regex: '(get|post|put|patch|delete|head|request|send|stream|[cC]lient|Session|Connector|search)$'}}
-            - {kind: keyword_argument, regex: '^cert_reqs *= *.*CERT_NONE'}
+            - {kind: keyword_argument, regex: '^cert_reqs *= *(ssl\.|["''])?CERT_NONE["'']?$'}
             - {kind: assignment, regex: '\.verify(_mode)? *= *(False|(ssl\.)?CERT_NONE)$'}
             - {kind: attribute, regex: '^ssl\._create_unverified_context$'}
           not: &optional
@@ -32,7 +32,7 @@ rules:
           any:
             - {kind: pair, regex: '^["'']?(rejectUnauthorized|strictSSL)["'']? *: *false$'}
             - {kind: assignment_expression, regex: '(\.rejectUnauthorized *= *false|NODE_TLS_REJECT_UNAUTHORIZED["''\]]* *= *["'']?0["'']?)$'}
-          not: *optional
+          not: {any: [*optional, {inside: {stopBy: end, any: [{kind: switch_case}, {kind: ternary_expression}]}}]}
       - languages: [go]
         keywords: [insecureskipverify]
         rule:
@@ -40,10 +40,10 @@ rules:
           regex: '^[A-Za-z.]*InsecureSkipVerify *[:=] *true$'
           not: *optional
       - languages: [rust]
-        keywords: [danger_accept, "verifymode::none"]
+        keywords: [danger_accept]
         rule:
           kind: call_expression
-          regex: '\.(danger_accept_invalid_(certs|hostnames)\(true\)|set_verify\(SslVerifyMode::NONE\))$'
+          regex: '\.danger_accept_invalid_(certs|hostnames)\(true\)$'
           not: {inside: {stopBy: end, kind: if_expression, has: {field: condition, regex: *switch}}}
       - languages: [java]
         keywords: [verifier, trustall, insecuretrust]
@@ -69,5 +69,5 @@ rules:
         keywords: [ssl_verify]
         rule:
           kind: call_expression
-          regex: '^(curl_easy_setopt\(.*CURLOPT_SSL_VERIFY(PEER|HOST), *(0L?|false)\)|SSL_(CTX_)?set_verify\(.*SSL_VERIFY_NONE)'
+          regex: '^curl_easy_setopt\(.*CURLOPT_SSL_VERIFY(PEER|HOST), *(0L?|false)\)'
           not: *optional

@@ -41,7 +41,7 @@ mod tests {
         for (path, text, line) in [
             ("a.py", "try:\n    pay()\nexcept Exception:\n    pass\n", 3),
             ("a.ts", "try { pay() }\ncatch (e) {}\n", 2),
-            ("a.js", "pay()\n  .catch(() => {});\n", 2),
+            ("a.js", "\npay().catch(() => {});\n", 2),
             ("A.java", "class A { void f() { try { pay(); }\ncatch (Exception e) {} } }\n", 2),
             ("a.go", "package a\nfunc f() {\n\tif err != nil {\n\t}\n}\n", 3),
             ("a.rs", "fn f() {\n    if let Err(_) = pay() {}\n}\n", 2),
@@ -73,6 +73,10 @@ mod tests {
             ("a.py", "try:\n    pay()\nexcept Exception:\n    pass  # best effort\n"),
             ("a.py", "doc = '''\nexcept Exception:\n    pass\n'''\n"),
             ("a.js", "try { pay() } catch (e) { /* optional */ }\n"),
+            (
+                "a.js",
+                "try { fs.unlinkSync(a) } catch (e) {}\ntry { b = require('b') } catch {}\nkept.catch(() => {});\n",
+            ),
             ("a.py", "for u in User.objects.filter(a=1):\n    print(u)\n"),
             ("a.py", "b = a  # type: ignore[assignment]\n"),
             ("a.ts", "// never write x as any\nconst s = 'x as any';\n"),
@@ -87,7 +91,9 @@ mod tests {
     fn finds_a_near_copy_once_but_not_a_table() {
         let block = |name: &str, limit: u32| {
             format!(
-                "def {name}(rows):\n    total = 0\n    for row in rows:\n        if row.size > {limit}:\n            log('{name}')\n            continue\n        total += weigh(row)\n    save(total)\n    return round(total)\n"
+                "def {name}(rows):\n    total = 0\n    for row in rows:\n        if row.size > {limit}:\n\
+                 {:12}log('{name}')\n{0:12}continue\n{0:8}total += weigh(row)\n    save(total)\n    return total\n",
+                ""
             )
         };
         assert_eq!(lines("a.py", &(block("small", 1) + &block("large", 99))), [11]);

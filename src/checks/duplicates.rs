@@ -17,7 +17,10 @@ struct Line {
 }
 
 pub(super) fn find(scene: &Scene, category: Category) -> Vec<Flag> {
-    let units = scene.units.iter().filter(|unit| unit.is_maintained() && !unit.introduced.is_empty());
+    let units = scene
+        .units
+        .iter()
+        .filter(|unit| unit.language.is_some() && unit.is_maintained() && !unit.introduced.is_empty());
     let files: Vec<(&Unit, Vec<Line>)> = units.map(|unit| (unit, lines(unit))).collect();
     let is_new = |unit: &Unit, window: &[Line]| window.iter().all(|line| unit.introduces(line.number, line.number));
     let mut first_seen: HashMap<Vec<&str>, (&Unit, &[Line])> = HashMap::new();
@@ -25,7 +28,6 @@ pub(super) fn find(scene: &Scene, category: Category) -> Vec<Flag> {
     // Old code goes first, so that it counts as the original wherever it stands.
     for wants_new in [false, true] {
         for (unit, lines) in &files {
-            let mut reported_through = 0;
             for window in
                 lines.windows(MIN_LINES).filter(|window| is_new(unit, window) == wants_new && has_logic(window))
             {
@@ -38,14 +40,13 @@ pub(super) fn find(scene: &Scene, category: Category) -> Vec<Flag> {
                 if !wants_new || overlaps {
                     continue;
                 }
-                if first > reported_through {
-                    let place = format!("{}:{}", home.path, original[0].number);
-                    let flag = Flag::new(Severity::Medium, category, format!("A block repeats the code at {place}"))
-                        .why(format!("{MIN_LINES} or more lines differ from {place} only in literals and names."))
-                        .fix("Move the shared lines into one function.");
-                    flags.push(flag.at(unit, first).through(last));
-                }
-                reported_through = last;
+                let place = format!("{}:{}", home.path, original[0].number);
+                let flag = Flag::new(Severity::Medium, category, format!("A block repeats the code at {place}"))
+                    .why(format!("{MIN_LINES} or more lines differ from {place} only in literals and names."))
+                    .fix("Move the shared lines into one function.");
+                flags.push(flag.at(unit, first).through(last));
+                // One is enough to send the reader through the file.
+                break;
             }
         }
     }

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::resolve::{Target, python, resolve};
+use super::resolve::module_named;
 use super::standard::{JAVASCRIPT_FUNCTIONS, PYTHON_FUNCTIONS};
-use super::{Import, Suspect, all, exports};
+use super::{Suspect, all, exports};
 use crate::change::syntax::{Language, Node};
 use crate::checks::observed::Flag;
 use crate::checks::pattern::{is_word_char, listed, re, words};
@@ -61,7 +61,7 @@ pub(super) fn suspects<'u>(unit: &'u Unit, head: &dyn Tree, paths: &[String]) ->
             suspects.push(Suspect { flag: undefined("defined or imported here"), path: unit.path, needle });
         } else if matches!(object, "self" | "this") && has_no_inherited_members(callee) {
             suspects.push(Suspect { flag: undefined("defined in this class"), path: unit.path, needle: Some(name) });
-        } else if let Some(module) = imports.iter().find_map(|import| module_named(object, import, unit, paths))
+        } else if let Some(module) = imports.iter().find_map(|import| module_named(object, import, unit.path, paths))
             && !is_rebound(object, code)
             && !exports(head, paths, module, name)?
         {
@@ -98,22 +98,6 @@ fn has_no_inherited_members(member: Node) -> bool {
         let has_parent = class.children().iter().any(|part| matches!(part.kind(), "argument_list" | "class_heritage"));
         !has_parent && !re!(r"Mixin|__getattr|setattr|Object\.assign").is_match(class.text())
     })
-}
-
-fn module_named<'p>(object: &str, import: &Import, unit: &Unit, paths: &'p [String]) -> Option<&'p str> {
-    let target = if import.binding == Some(object) {
-        resolve(import, unit.path, paths)
-    } else if import.language == Language::Python && import.names.iter().any(|(name, _)| *name == object) {
-        // A package may export an object under the name of the module that defines it.
-        let separator = if import.module.ends_with('.') { "" } else { "." };
-        python(&format!("{}{separator}{object}", import.module), unit.path, paths)
-    } else {
-        Target::Unknown
-    };
-    match target {
-        Target::File(path) => Some(path),
-        _ => None,
-    }
 }
 
 /// Whether the name stands alone anywhere but in an import, as a parameter or a variable would.

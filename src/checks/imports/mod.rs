@@ -10,7 +10,7 @@ mod tests;
 
 use declared::Providers;
 pub(super) use read::Import;
-pub(super) use resolve::{Target, resolve};
+pub(super) use resolve::{Target, module_named, resolve};
 
 use super::Scene;
 use super::observed::{Flag, Observed};

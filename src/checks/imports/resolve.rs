@@ -40,17 +40,49 @@ pub(in crate::checks) fn resolve<'p>(import: &Import, importer: &str, paths: &'p
     }
 }
 
+/// The file that the name `object` stands for, if this import binds it to a module.
+pub(in crate::checks) fn module_named<'p>(
+    object: &str,
+    import: &Import,
+    importer: &str,
+    paths: &'p [String],
+) -> Option<&'p str> {
+    let target = if import.binding == Some(object) {
+        resolve(import, importer, paths)
+    } else if import.language == Language::Python && import.names.iter().any(|(name, _)| *name == object) {
+        let separator = if import.module.ends_with('.') { "" } else { "." };
+        python(&format!("{}{separator}{object}", import.module), importer, paths)
+    } else {
+        Target::Unknown
+    };
+    match target {
+        Target::File(path) => Some(path),
+        _ => None,
+    }
+}
+
 fn beside<'p>(importer: &str, module: &str, paths: &'p [String]) -> Target<'p> {
     let stem = normalise(&format!("{}/{module}", folder(importer)));
     let inside = if stem.is_empty() { String::new() } else { format!("{stem}/") };
     let first = |prefix: String| {
         let all = starting_with(paths, &prefix);
         let is_source = |path: &&String| Language::of(path).is_some() && !path[prefix.len()..].contains('.');
-        all.iter().find(is_source).or(all.first()).map(String::as_str)
+        // TypeScript looks for types first, and finds them in a `.d.ts` beside the code.
+        let is_typed = |path: &&String| {
+            importer.contains(".ts")
+                && path.ends_with(".ts")
+                && (is_source(path) || path[prefix.len()..].starts_with("d."))
+        };
+        all.iter().find(is_typed).or(all.iter().find(is_source)).or(all.first()).map(String::as_str)
     };
-    match exists(paths, &stem).or_else(|| first(format!("{stem}."))).or_else(|| first(format!("{inside}index."))) {
+    let is_folder = module.ends_with(['/', '.']);
+    let file = if is_folder { None } else { exists(paths, &stem).or_else(|| first(format!("{stem}."))) };
+    if file.is_none() && exists(paths, &format!("{inside}package.json")).is_some() {
+        return Target::Unknown;
+    }
+    match file.or_else(|| first(format!("{inside}index."))) {
         Some(path) => Target::File(path),
-        None if stem.starts_with("..") || exists(paths, &format!("{inside}package.json")).is_some() => Target::Unknown,
+        None if stem.starts_with("..") => Target::Unknown,
         None if module.split(['/', '.']).any(|part| listed(BUILT, part) || part.starts_with(['$', '+', '_'])) => {
             Target::Unknown
         }
@@ -58,7 +90,7 @@ fn beside<'p>(importer: &str, module: &str, paths: &'p [String]) -> Target<'p> {
     }
 }
 
-pub(super) fn python<'p>(module: &str, importer: &str, paths: &'p [String]) -> Target<'p> {
+fn python<'p>(module: &str, importer: &str, paths: &'p [String]) -> Target<'p> {
     let dotted = module.trim_start_matches('.');
     let climbs = module.len() - dotted.len();
     let top = dotted.split('.').next().unwrap_or_default();

@@ -9,6 +9,9 @@ fn repository() -> Fixture {
         .keep("shop/open.py", "from os import *\n")
         .keep("package.json", "{\"dependencies\": {\"react\": \"1\"}}")
         .keep("web/cart.ts", "export function total() {}\n")
+        .keep("web/db.js", "")
+        .keep("web/db.d.ts", "export interface Row {}\n")
+        .keep(".eslintrc.js", "")
         .keep("Cargo.toml", "[dependencies]\nserde-json = \"1\"\n")
         .keep("src/cart.rs", "pub fn cart_total() {}\n")
         .keep("go.mod", "module x.io/shop\nrequire x.io/log v1.0.0\n")
@@ -61,6 +64,8 @@ fn leaves_what_resolves_or_only_looks_like_an_import() {
         ),
         ("web/a.js", "function makeOne() {}\nwrap(makeOne())(1);\n"),
         ("src/a.rs", "use crate::header::Entry;\n"),
+        ("web/a.js", "const shop = require('..');\nshop.connect();\n"),
+        ("web/a.ts", "import { Row } from './db';\n"),
         ("web/a.js", "const built = require('../dist/a');\n"),
         (
             "src/a.rs",

@@ -1,13 +1,19 @@
 //! Uses of a file that the change deletes or renames.
 
 use super::Revision;
-use crate::change::classify::{file_name, folder, role_of};
+use crate::change::classify::{extension, file_name, folder, role_of};
 use crate::change::syntax::Language;
 use crate::checks::imports::{self, Target, resolve};
 use crate::checks::observed::Flag;
 use crate::checks::pattern::re;
-use crate::checks::repo::{exists, is_suffix, stem};
+use crate::checks::repo::{exists, is_suffix, starting_with, stem};
 use crate::model::{Category, Change, FileRole, FileStatus, Result, Severity};
+
+/// Whether the file is now compiled from a source of the same name.
+fn is_built(path: &str, paths: &[String]) -> bool {
+    let start = format!("{}.", path.rsplit_once('.').map_or(path, |(start, _)| start));
+    starting_with(paths, &start).iter().any(|other| matches!(extension(other), "in" | "pyx" | "ts" | "coffee"))
+}
 
 pub(super) struct Gone<'a> {
     path: &'a str,
@@ -34,7 +40,10 @@ impl<'a> Gone<'a> {
 
     pub(super) fn uses(&self, head: &Revision, base_paths: &[String]) -> Result<Vec<Flag>> {
         let mut flags = Vec::new();
-        if exists(&head.paths, self.path).is_some() {
+        // Python imports a folder even without its `__init__.py`.
+        let is_still_a_package =
+            stem(self.path) == "__init__" && !starting_with(&head.paths, &format!("{}/", folder(self.path))).is_empty();
+        if exists(&head.paths, self.path).is_some() || is_still_a_package || self.path.ends_with(".pyi") {
             return Ok(flags);
         }
         let is_ambiguous = !self.path.contains('/') || head.paths.iter().any(|path| is_suffix(path, self.path));
@@ -48,6 +57,7 @@ impl<'a> Gone<'a> {
                         && !import.is_guarded()
                         && resolve(import, &hit.path, base_paths) == Target::File(self.path)
                         && !matches!(resolve(import, &hit.path, &head.paths), Target::File(_))
+                        && !is_built(self.path, &head.paths)
                 });
                 if is_broken {
                     flags.push(self.flag(Severity::High, "imports").quoting(&hit.path, hit.line, &hit.text));

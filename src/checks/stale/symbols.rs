@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use super::Revision;
 use crate::change::classify::folder;
 use crate::change::syntax::{Defined, Language, Node};
-use crate::checks::imports::{self, Target, has_open_exports, resolve};
+use crate::checks::imports::{self, Target, has_open_exports, module_named, resolve};
 use crate::checks::observed::Flag;
-use crate::checks::pattern::re;
+use crate::checks::pattern::{listed, re, words};
 use crate::checks::repo::{holds, stem};
 use crate::checks::unit::{Unit, any_between, says_generated};
 use crate::checks::version::Version;
-use crate::model::{Category, Result, Severity};
+use crate::model::{Category, FileStatus, Result, Severity};
 
 pub(super) struct Removed<'a> {
     pub(super) name: &'a str,
@@ -33,14 +33,26 @@ impl<'a> Removed<'a> {
         let defined = nodes.filter_map(|node| Defined::by(node, parsed.language));
         let removed = defined.filter(|defined| {
             let name_line = defined.node.field("name").unwrap_or(defined.node).line();
+            // Such a variable often stood in for a global that is now used directly.
+            let is_alias = language == Language::JavaScript
+                && defined.node.kind() == "variable_declarator"
+                && !defined.is_function
+                && re!(r"^$|require\(|global|window").is_match(defined.node.field_text("value"));
             any_between(&unit.removed, name_line, name_line)
+                && !is_alias
                 && defined.name.len() > 2
                 && !defined.name.starts_with("__")
         });
         let mut seen = BTreeSet::new();
         let described =
             removed.filter_map(|defined| Some(Self { name: defined.name, unit, language, owner: owner(defined)? }));
-        described.filter(|removed| seen.insert(removed.name) && !removed.is_provided_by(unit.head())).collect()
+        // When a class goes, its methods are not reported beside it.
+        let has_owner_left = |removed: &Self| removed.owner.is_some_and(|owner| !holds(unit.head().all_code(), owner));
+        described
+            .filter(|removed| {
+                seen.insert(removed.name) && !has_owner_left(removed) && !removed.is_provided_by(unit.head())
+            })
+            .collect()
     }
 
     /// Whether a file defines, imports or otherwise binds the name, or may do so.
@@ -103,8 +115,11 @@ impl<'a> Removed<'a> {
         } else {
             stem(self.unit.path)
         };
-        let in_rust_use =
-            imports.iter().filter(|import| import.language == Language::Rust && holds(import.module, module));
+        let is_own_path =
+            |path: &str| words(path).next().is_some_and(|root| root == module || listed("crate self super", root));
+        let in_rust_use = imports.iter().filter(|import| {
+            import.language == Language::Rust && is_own_path(import.module) && holds(import.module, module)
+        });
         let imported = from_home
             .iter()
             .copied()
@@ -124,12 +139,8 @@ impl<'a> Removed<'a> {
                 qualifier == stem(folder(self.unit.path))
                     && imports.iter().any(|import| import.module.ends_with(folder(self.unit.path)))
             }
-            Language::Rust => qualifier == module,
-            _ => {
-                from_home.iter().any(|import| import.binding == Some(qualifier))
-                    || qualifier == module
-                        && imports.iter().any(|import| import.names.iter().any(|(name, _)| *name == module))
-            }
+            Language::Rust => is_own_path(qualifier) && last_segment(qualifier) == module,
+            _ => imports.iter().any(|import| module_named(qualifier, import, path, paths) == Some(self.unit.path)),
         };
         let is_distinctive = self.name.len() >= 8 && re!(r"[a-z](?:_[a-z]|[A-Z])").is_match(self.name);
         occurrences(version.tree()?.root(), self.name).find_map(|name| {
@@ -142,8 +153,9 @@ impl<'a> Removed<'a> {
                     Severity::High
                 }
                 (Role::Member("self" | "this" | "Self" | "cls"), Some(_)) if is_home => Severity::High,
-                (Role::Member(qualifier), Some(owner)) if qualifier == owner => Severity::High,
-                (Role::Member(_), Some(owner)) if is_distinctive && holds(version.all_code(), owner) => {
+                (Role::Member(qualifier), Some(owner)) if last_segment(qualifier) == owner => Severity::High,
+                // With no types to go by, the receiver has to be named after the class.
+                (Role::Member(qualifier), Some(owner)) if is_distinctive && is_named_after(qualifier, owner) => {
                     Severity::Medium
                 }
                 _ => return None,
@@ -171,7 +183,14 @@ fn may_remove_a_definition(unit: &Unit) -> bool {
         Some(_) => re!(r"\w"),
         None => return false,
     };
-    !says_generated(&unit.file.old)
+    // A deleted module's users are found through its path, and a file of types defines nothing.
+    let is_module =
+        matches!(unit.language.map(Language::family), Some(Language::Python | Language::JavaScript | Language::Rust));
+    let is_exempt = is_module && unit.file.status == FileStatus::Deleted
+        || unit.path.ends_with(".pyi")
+        || unit.path.ends_with(".d.ts");
+    !is_exempt
+        && !says_generated(&unit.file.old)
         && unit.removed.iter().filter_map(|&line| unit.file.old.line(line)).any(|line| shape.is_match(line))
 }
 
@@ -203,6 +222,14 @@ fn owner(defined: Defined<'_>) -> Option<Option<&str>> {
     // A private name is not one that a parent in another package would offer.
     (!has_parent || defined.name.starts_with('_') && !node.text().contains("super"))
         .then(|| re!(r"\w+").first(name.text()))
+}
+
+fn last_segment(path: &str) -> &str {
+    path.rsplit("::").next().unwrap_or(path)
+}
+
+fn is_named_after(receiver: &str, class: &str) -> bool {
+    words(receiver).last().is_some_and(|name| name.replace('_', "").to_lowercase().ends_with(&class.to_lowercase()))
 }
 
 fn occurrences<'t>(root: Node<'t>, name: &str) -> impl Iterator<Item = Node<'t>> {
@@ -237,13 +264,14 @@ fn role(name: Node<'_>) -> Role<'_> {
         return Role::Binding;
     }
     match qualifier {
+        _ if parent.is_function() => Role::Binding,
         Some(qualifier) if qualifier == name => Role::Bare,
         Some(_)
             if is_assigned(parent) || parent.parent().is_some_and(|outer| outer.kind() == "function_declarator") =>
         {
             Role::Binding
         }
-        Some(qualifier) => Role::Member(qualifier.text().rsplit("::").next().unwrap_or_default()),
+        Some(qualifier) => Role::Member(qualifier.text()),
         None if parent.callee() == Some(name)
             || ["type", "value", "right", "condition"].iter().any(|field| is(field)) =>
         {

@@ -72,6 +72,22 @@ fn a_definition_that_moved_or_is_inherited_is_not_gone() {
 }
 
 #[test]
+fn what_still_resolves_is_not_stale() {
+    let go = "package a\nfunc (c Cart) sumAll() {}\nfunc f(cart Cart) { cart.sumAll() }\n";
+    for change in [
+        Fixture::new().edit("a.go", go, &go.replace("sumAll() {}", "sumAll(n ...int) {}")),
+        Fixture::new().edit("a.js", "let Blob;\nnew Blob();\n", "new Blob();\n"),
+        Fixture::new()
+            .delete("p/__init__.py", "a = 1\n")
+            .keep("p/cart.py", PYTHON)
+            .keep("a.py", "from p import cart\n"),
+        renamed("src/cart.rs", "fn cart_total() {}\n").keep("src/a.rs", "use shop::cart::cart_total;\n"),
+    ] {
+        assert_eq!(change.found("stale_refs"), [""; 0]);
+    }
+}
+
+#[test]
 fn catches_a_use_of_a_deleted_file() {
     let change = Fixture::new()
         .delete("web/cart.js", "run();\n")

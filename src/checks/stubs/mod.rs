@@ -119,7 +119,7 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
     let header = if is_function(code) { Some(line) } else { head.headers(line).next() };
     let is_deliberate = re!(
         r"(?i)sub-?class|overrid|abstract|support|must |should |cannot|can't|instead|available",
-        r"|deprecated|never|only"
+        r"|deprecated|intention|never|only"
     );
     if header.is_some_and(|header| !is_function(head.code(header)))
         || code.contains("=>") && !is_function(code)
@@ -161,7 +161,7 @@ fn is_function(code: &str) -> bool {
         r"|except|with|raise|throw|panic)\b"
     );
     let declares = re!(
-        r"\b(?:def|fn|func|fun|function)\b|\)[^=;]*=>\s*\{",
+        r"\b(?:def|fn|func|fun|function)\b|[=:] (?:async )?\(.*\)[^=;]*=> \{",
         r"|^[\s\w<>\[\],.*&:~?]+\((?:.*\)[^=;]*\{.*|.*\)|.*,)?$"
     );
     !is_control.is_match(code) && declares.is_match(code)

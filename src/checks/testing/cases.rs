@@ -27,6 +27,12 @@ pub(in crate::checks) enum Assertion {
     Tautology,
 }
 
+impl Assertion {
+    pub(in crate::checks) fn is_weak(self) -> bool {
+        matches!(self, Self::Vague | Self::Tautology)
+    }
+}
+
 pub(in crate::checks) fn has_tests(unit: &Unit) -> bool {
     let has_inline =
         || [&unit.file.old, &unit.file.new].iter().any(|source| source.lines().any(|(_, line)| line.contains("test]")));

@@ -141,18 +141,21 @@ fn weakened(suite: &Suite, case: &Case) -> Option<Flag> {
         .iter()
         .find(|old| old.name == case.name && any_between(&suite.unit.removed, old.line, old.last_line))?;
     let (before, after) = (old.assertions(), case.assertions());
-    let exact = |all: &[(u32, Assertion)]| all.iter().filter(|(_, kind)| *kind == Assertion::Exact).count();
+    let exact = |all: &[(u32, Assertion)]| all.iter().filter(|(_, kind)| !kind.is_weak()).count();
     if !is_unique(&suite.old) || !is_unique(&suite.new) || exact(&after) >= exact(&before) {
         return None;
     }
-    let vaguer = after.iter().find(|(line, kind)| *kind != Assertion::Exact && suite.unit.introduces(*line, *line));
+    let vaguer = after.iter().find(|(line, kind)| kind.is_weak() && suite.unit.introduces(*line, *line));
     // New lines that assert nothing by themselves may call a helper that does.
     let only_lost = !(case.line..=case.last_line)
         .any(|line| suite.unit.introduces(line, line) && !suite.unit.head().code(line).is_empty());
     if vaguer.is_none() && !only_lost {
         return None;
     }
-    let is_gutted = exact(&after) == 0;
+    let compared = before
+        .iter()
+        .any(|(line, _)| re!(r"==|[eE]q|\.toBe\(|[rR]aises|[tT]hrow").is_match(suite.unit.base().code(*line)));
+    let is_gutted = exact(&after) == 0 && (compared || after.is_empty());
     let flag = Flag::new(
         if is_gutted { Severity::Medium } else { Severity::Low },
         Category::Tests,
