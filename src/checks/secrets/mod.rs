@@ -30,7 +30,7 @@ fn in_hunk(unit: &Unit, hunk: &Hunk) -> Vec<Flag> {
         counted = bytes.start;
         let value = &text[bytes];
         let Some(line) = lines.get(index).filter(|line| line.kind == LineKind::Added) else { continue };
-        if unit.file.lines(LineKind::Removed).any(|old| old.text.contains(value)) {
+        if kind == Kind::Opaque || unit.file.lines(LineKind::Removed).any(|old| old.text.contains(value)) {
             continue;
         }
         if kind == Kind::PrivateKey && last_key_line.replace(index).is_some_and(|last| index - last <= 1) {
@@ -76,6 +76,12 @@ fn weigh(unit: &Unit, kind: Kind, value: &str, number: u32, line: &str) -> Optio
             detect::is_random(value).then_some((Severity::Low, Certainty::Inference))
         }
         Kind::Assigned if detect::is_random(value) => Some((Severity::High, Certainty::Fact)),
+        // These start throwaway services, whose passwords guard nothing.
+        Kind::Assigned
+            if re!(r"compose[\w.-]*\.ya?ml$|^\.github/").is_match(unit.path) && !unit.path.contains("prod") =>
+        {
+            Some((Severity::Low, Certainty::Inference))
+        }
         Kind::Assigned => Some((Severity::High, Certainty::Inference)),
     }
 }
