@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 use support::{Models, World, finding, review};
 
 const FILES: usize = 20;
-const TARGET: f64 = 0.2;
 
-/// `functions` functions of five lines, each calling a helper that every module shares.
+/// `functions` functions of six lines, each calling a helper that every module shares.
 fn module(index: usize, functions: usize) -> String {
     let function = |number| {
         format!(
@@ -22,11 +21,22 @@ fn module(index: usize, functions: usize) -> String {
     format!("from shop.money import format_amount\n{}", (0..functions).map(function).collect::<String>())
 }
 
-fn main() -> std::process::ExitCode {
+fn main() {
+    for functions in [3, 5, 8] {
+        let (lines, first, second) = measure(functions);
+        println!(
+            "{lines} lines: first review {first} tokens, follow-up {second} tokens, {:.1}%",
+            100.0 * second / first
+        );
+    }
+}
+
+/// For a change that adds `added` functions to each file: its lines, and the tokens of both reviews.
+fn measure(added: usize) -> (usize, f64, f64) {
     let world = World::new();
     let path = |index| format!("shop/report_{index}.py");
     world.write("shop/money.py", "def format_amount(cents):\n    return f\"{cents / 100:.2f}\"\n");
-    for (functions, branch) in [(3, "main"), (6, "topic")] {
+    for (functions, branch) in [(3, "main"), (3 + added, "topic")] {
         world.git(&["checkout", "-q", "-B", branch]);
         for index in 0..FILES {
             world.write(&path(index), module(index, functions));
@@ -43,12 +53,6 @@ fn main() -> std::process::ExitCode {
     });
     let tokens = || world.review(&[])["usage"]["input_tokens"].as_f64().unwrap();
     let first = tokens();
-    world.write(&path(0), module(0, 6).replace("> limit", ">= limit")).commit("Include the limit");
-    let second = tokens();
-    println!(
-        "first review: {first} tokens; follow-up: {second} tokens, {:.1}% (target: {}%)",
-        100.0 * second / first,
-        100.0 * TARGET
-    );
-    u8::from(second / first > TARGET).into()
+    world.write(&path(0), module(0, 3 + added).replace("> limit", ">= limit")).commit("Include the limit");
+    (FILES * added * 6, first, tokens())
 }

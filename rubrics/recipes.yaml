@@ -1,8 +1,7 @@
 # rubrics/floor.yaml adds correctness and security to every recipe's criteria.
 - name: pr
   focus: >-
-    A change that is about to be merged. Look for defects in behaviour, security, performance, tests
-    and design.
+    Look at behaviour, security, performance, tests and design.
   criteria:
     - {id: correctness, weight: 0.45, description: ""}
     - {id: security, weight: 0.25, description: ""}
