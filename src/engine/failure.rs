@@ -18,12 +18,14 @@ pub(crate) struct Failure {
     pub(super) retry_after: Option<Duration>,
     /// What the attempt cost although it failed.
     pub(super) usage: Usage,
+    /// What the model had said before it was cut off.
+    pub(super) fragment: Option<Box<str>>,
     cure: Option<Box<str>>,
 }
 
 impl Failure {
     pub(crate) fn new(kind: FailureKind, cause: impl Into<String>) -> Self {
-        Self { kind, message: cause.into(), retry_after: None, usage: Usage::default(), cure: None }
+        Self { kind, message: cause.into(), retry_after: None, usage: Usage::default(), fragment: None, cure: None }
     }
 
     pub(super) fn cancelled() -> Self {
@@ -32,6 +34,10 @@ impl Failure {
 
     pub(super) fn costing(self, usage: Usage) -> Self {
         Self { usage, ..self }
+    }
+
+    pub(super) fn with_fragment(self, text: String) -> Self {
+        Self { fragment: Some(text.into()), ..self }
     }
 
     pub(super) fn after(self, retry_after: Option<Duration>) -> Self {

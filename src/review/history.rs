@@ -119,6 +119,7 @@ impl Continuity<'_> {
                     disposition,
                     run: run.to_owned(),
                     site,
+                    base_tree: scope.change().base_tree.clone(),
                     context: self.briefing.context.digest(&judged.finding.path).to_owned(),
                     particulars: judged.particulars.clone(),
                     claims: self.claims_of(judged),
@@ -141,6 +142,10 @@ impl Continuity<'_> {
     /// Silence counts only from whoever found it, and from an engine only if the code has changed.
     fn is_fixed(&self, open: &OpenFinding, checks: &[CheckOutcome]) -> bool {
         let (scope, finding) = (self.briefing.scope, &open.finding);
+        // A review of another range of the branch may simply not include the finding.
+        if open.base_tree != scope.change().base_tree && self.is_untouched(open) {
+            return false;
+        }
         if finding.tier == Tier::Check {
             return finding
                 .sources

@@ -41,6 +41,8 @@ pub(crate) struct OpenFinding {
     /// Digests of the code that it is about, and of what that depends on in other files.
     pub(crate) site: String,
     pub(crate) context: String,
+    /// Of the change that it was found in.
+    pub(crate) base_tree: Option<String>,
     pub(crate) particulars: Particulars,
     /// Each engine's claim, with the digest of how that engine was asked.
     pub(crate) claims: Vec<(String, Claim)>,

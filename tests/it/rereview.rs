@@ -197,3 +197,13 @@ fn silence_about_unchanged_code_is_not_a_fix() {
         );
     }
 }
+
+#[test]
+fn reviewing_only_the_uncommitted_work_fixes_nothing_on_the_branch() {
+    let world = World::with_change();
+    world.write("src/todo.py", "def later():\n    raise NotImplementedError\n").commit("Stub");
+    let models = Models::seat(&world, &["a"]);
+    find_where_sent(&models, vec![finding(json!({}))]);
+    assert_eq!(column(&world.review(&[])["findings"], "path").len(), 2);
+    assert_eq!(world.write("other.py", "x = 1\n").review(&["--uncommitted"])["fixed"], json!([]));
+}

@@ -34,7 +34,7 @@ impl Dialect for Messages {
 
     fn read(&self, response: &Value, role: Role) -> Result<Said, Failure> {
         match response["stop_reason"].as_str() {
-            Some("max_tokens" | "model_context_window_exceeded") => return Err(cut_off()),
+            Some("max_tokens" | "model_context_window_exceeded") => return Err(cut_off(&response["content"])),
             Some("refusal") => return Err(Failure::new(FailureKind::Declined, "")),
             _ if !response["content"].is_array() => return Err(no_completion(response)),
             _ => {}

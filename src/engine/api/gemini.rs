@@ -39,7 +39,7 @@ impl Dialect for GenerateContent {
             | (_, Some(reason @ ("SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII"))) => {
                 return Err(Failure::new(FailureKind::Declined, reason));
             }
-            (_, Some("MAX_TOKENS")) => return Err(cut_off()),
+            (_, Some("MAX_TOKENS")) => return Err(cut_off(&candidate["content"]["parts"])),
             _ if !candidate.is_object() => return Err(no_completion(response)),
             _ => {}
         }

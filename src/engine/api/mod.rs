@@ -209,8 +209,9 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn cut_off() -> Failure {
-    Failure::new(FailureKind::Truncated, "it reached its limit on tokens")
+fn cut_off(said: &Value) -> Failure {
+    let fragment = said.as_str().map_or_else(|| said.to_string(), str::to_owned);
+    Failure::new(FailureKind::Truncated, "it reached its limit on tokens").with_fragment(fragment)
 }
 
 /// For a successful status with a body that holds no completion.

@@ -46,7 +46,7 @@ impl Dialect for ChatCompletions {
         let message = &choice["message"];
         let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
         match (choice["finish_reason"].as_str(), refusal) {
-            (Some("length"), _) => return Err(cut_off()),
+            (Some("length"), _) => return Err(cut_off(&message["content"])),
             (Some("error"), _) => return Err(no_completion(choice)),
             (_, Some(cause)) | (Some(cause @ "content_filter"), _) => {
                 return Err(Failure::new(FailureKind::Declined, cause));

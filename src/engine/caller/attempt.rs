@@ -199,6 +199,7 @@ impl<'a, T> Exchange<'a, T> {
         }
         let problem = crate::model::text::shorten(&failure.message, 200).into_owned();
         let failure = failure.explained(self.spec);
+        call.answer = call.answer.take().or(failure.fragment.as_deref().map(str::to_owned));
         call.failure = Some((failure.kind, failure.message.clone()));
         if matches!(failure.kind, FailureKind::Auth | FailureKind::Quota | FailureKind::NotInstalled) {
             self.caller.state().halted.insert(self.spec.name.clone(), failure.clone());

@@ -163,6 +163,13 @@ fn checks(page: &mut Page, report: &Report) {
             page.item(mark, &format!("{label}{}", names.join(", ")));
         }
     }
+    if let Some(it) = report.prediction.as_ref().filter(|it| it.true_positives + it.false_positives > 0) {
+        let predicted = text::count(it.true_positives + it.false_positives, "predicted issue");
+        page.item(
+            (DIM, "·"),
+            &format!("advice: {} of {predicted} borne out, and {} unforeseen", it.true_positives, it.false_negatives),
+        );
+    }
     for quality in report.test_quality.iter().take(MAX_LISTED) {
         let costs: Vec<String> =
             quality.deductions.iter().map(|it| format!("line {}: {} (-{})", it.line, it.reason, it.points)).collect();
