@@ -10,6 +10,7 @@ mod cli;
 mod config;
 mod engine;
 mod model;
+mod process;
 mod report;
 mod review;
 mod store;

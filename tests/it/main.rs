@@ -1,5 +1,6 @@
 //! End-to-end tests of the `tribunal` command, in one binary so that it is linked once.
 
+mod analysers;
 mod apis;
 mod checks;
 mod learning;
