@@ -17,7 +17,7 @@ rules:
               - inside: {stopBy: end, kind: function_definition, has: {field: name, regex: '^(__del__|_*close)$'}}
               # Probing for a module and cleaning up are allowed to fail.
               - inside: &may-fail
-                  has: {field: body, regex: '^(import|from) |(?i-u:\b(require|import|unlink|rm|rmtree|remove|mkdir|close|kill|destroy|stat|access)(Sync)?\()'}
+                  has: {field: body, regex: '^(import|from) |(?i-u:\b(require|import|unlink|rm|rmtree|remove|mkdir|close|kill|destroy|stat|access)(Sync)?\()|(local|session)Storage'}
       - languages: [javascript, typescript]
         keywords: [catch]
         rule:

@@ -103,10 +103,10 @@ impl<'a> Node<'a> {
         std::iter::successors(self.parent(), |node| node.parent())
     }
 
-    /// The named children, without comments.
+    /// The named children, without comments and line continuations.
     pub(crate) fn children(self) -> Vec<Self> {
         let mut cursor = self.raw.walk();
-        self.raw.named_children(&mut cursor).map(|raw| self.sibling(raw)).filter(|node| !node.is_comment()).collect()
+        self.raw.named_children(&mut cursor).map(|raw| self.sibling(raw)).filter(|node| !node.raw.is_extra()).collect()
     }
 
     /// This node and all below it, in source order.

@@ -96,7 +96,8 @@ fn has_no_inherited_members(member: Node) -> bool {
     });
     class.filter(|class| class.kind().starts_with("class")).is_some_and(|class| {
         let has_parent = class.children().iter().any(|part| matches!(part.kind(), "argument_list" | "class_heritage"));
-        !has_parent && !re!(r"Mixin|__getattr|setattr|Object\.assign").is_match(class.text())
+        let is_for_mixing = re!(r"(?i)mixin|base|abstract").is_match(class.field_text("name"));
+        !has_parent && !is_for_mixing && !re!(r"__getattr|setattr|Object\.assign").is_match(class.text())
     })
 }
 

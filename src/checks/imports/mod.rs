@@ -57,7 +57,10 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
     let providers = Providers { tree: head, paths: &paths, python_manifests: Default::default() };
     let mut suspects = Vec::new();
     for unit in units {
-        for import in introduced(unit).iter().filter(|import| !import.is_guarded()) {
+        // A test may set up what it then imports.
+        let is_staged =
+            |import: &Import| !unit.is_product() && import.node.ancestors().any(|outer| outer.is_function());
+        for import in introduced(unit).iter().filter(|import| !import.is_guarded() && !is_staged(import)) {
             suspects.extend(examine(import, unit, &providers)?);
         }
         suspects.extend(calls::suspects(unit, head, &paths)?);

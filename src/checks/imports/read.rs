@@ -101,9 +101,17 @@ impl<'a> Import<'a> {
 
     /// Whether the code allows for its failure, or runs it only on some systems.
     pub(in crate::checks) fn is_guarded(&self) -> bool {
-        self.node
-            .ancestors()
-            .any(|outer| matches!(outer.kind(), "try_statement" | "if_statement" | "with_statement" | "begin"))
+        self.node.ancestors().any(|outer| {
+            matches!(
+                outer.kind(),
+                "try_statement"
+                    | "if_statement"
+                    | "with_statement"
+                    | "begin"
+                    | "ternary_expression"
+                    | "binary_expression"
+            )
+        })
     }
 }
 

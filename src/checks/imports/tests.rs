@@ -66,6 +66,9 @@ fn leaves_what_resolves_or_only_looks_like_an_import() {
         ("src/a.rs", "use crate::header::Entry;\n"),
         ("web/a.js", "const shop = require('..');\nshop.connect();\n"),
         ("web/a.ts", "import { Row } from './db';\n"),
+        ("shop/a.py", "from .cart import \\\n    total\n"),
+        ("tests/test_a.py", "def test_a(plugin):\n    import shop.plugin\n"),
+        ("web/a.js", "const a = covered ? require('./lib-cov') : 1;\n"),
         ("web/a.js", "const built = require('../dist/a');\n"),
         (
             "src/a.rs",

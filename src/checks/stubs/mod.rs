@@ -116,6 +116,8 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
         return Some(Stub::Throws);
     }
     // Under a condition, it refuses one case. With a reason, it refuses on purpose.
+    let is_explained = re!(r#"["'](?:[^"' ]+ ){3}"#).is_match(&statement)
+        && !re!(r"(?i)[ \x22'](?:un)?implement|\b(?:yet|later|soon|stub)\b").is_match(&statement);
     let header = if is_function(code) { Some(line) } else { head.headers(line).next() };
     let is_deliberate = re!(
         r"(?i)sub-?class|overrid|abstract|support|must |should |cannot|can't|instead|available",
@@ -123,6 +125,7 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
     );
     if header.is_some_and(|header| !is_function(head.code(header)))
         || code.contains("=>") && !is_function(code)
+        || is_explained
         || is_deliberate.is_match(&statement)
     {
         return None;
@@ -140,7 +143,11 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
     if decorators.any(|code| re!(r"(?i)abstract|overload|dispatch|cfg\(").is_match(code)) {
         return None;
     }
-    let owner = head.headers(header).next().map(|owner| head.code(owner));
+    let owner_line = head.headers(header).next();
+    let owner = owner_line.map(|owner| head.code(owner));
+    let is_declaration = re!(r#"^\s*(?:$|[@)"']|(?:async )?def |raise |pass$|end$|self, |\w+(?:: .*)?,$)"#);
+    let is_interface =
+        owner_line.is_some_and(|owner| head.body(owner).all(|inner| is_declaration.is_match(head.code(inner))));
     let is_method = head.indent(header) > 0 || head.code(header).starts_with("func (");
     match owner {
         _ if !is_method => Some(Stub::Throws),
@@ -150,7 +157,12 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
         {
             None
         }
-        _ if is_redefined(head, header) || (header + 1..line).any(|at| is_deliberate.is_match(head.line(at))) => None,
+        _ if is_interface
+            || is_redefined(head, header)
+            || (header + 1..line).any(|at| is_deliberate.is_match(head.line(at))) =>
+        {
+            None
+        }
         _ => Some(Stub::Doubtful),
     }
 }

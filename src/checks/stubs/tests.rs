@@ -42,6 +42,8 @@ fn leaves_look_alikes() {
         ("a.py", "try:\n    pay()\nexcept NotImplementedError:\n    pass\n"),
         ("a.rb", "def read\n  raise 'TODO: subclasses implement this'\nend\n"),
         ("a.rb", "def find(a)\n  KNOWN[a] or raise NotImplementedError\nend\n"),
+        ("a.py", "class Backend:\n    def pay(self):\n        raise NotImplementedError\n"),
+        ("a.py", "def pay():\n    raise NotImplementedError('this protocol has no payments')\n"),
         ("a.kt", "val text = \"TODO()\"\n"),
         ("tests/test_a.py", "def pay():\n    raise NotImplementedError\n"),
         ("fixtures/a.rs", "fn pay() { todo!() }\n"),
@@ -53,7 +55,8 @@ fn leaves_look_alikes() {
 
 #[test]
 fn a_method_is_a_stub_only_if_nothing_overrides_it() {
-    let change = Fixture::new().add("a.py", "class Till:\n    def pay(self):\n        raise NotImplementedError\n");
+    let change = Fixture::new()
+        .add("a.py", "class Till:\n    def pay(self):\n        raise NotImplementedError\n    rate = 1\n");
     assert_eq!(change.found("stub_scan"), ["a.py:3 MEDIUM"]);
     assert_eq!(change.keep("b.py", "class Card(Till):\n    def pay(self): go()\n").found("stub_scan"), [""; 0]);
 }
