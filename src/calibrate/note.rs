@@ -4,7 +4,22 @@ use crate::model::text;
 
 /// Each check, and the starts of the words or phrases that point to it.
 const CHECKS: &[(&str, &[&str])] = &[
-    ("lint", &["format", "lint", "fmt", "rustfmt", "gofmt", "prettier", "clippy", "indent", "whitespace"]),
+    (
+        "lint",
+        &[
+            "formatt",
+            "unformatted",
+            "misformatted",
+            "lint",
+            "fmt",
+            "rustfmt",
+            "gofmt",
+            "prettier",
+            "clippy",
+            "indent",
+            "whitespace",
+        ],
+    ),
     (
         "build",
         &[
@@ -36,23 +51,21 @@ const CHECKS: &[(&str, &[&str])] = &[
     ),
     (
         "stale_refs",
-        &["stale ref", "stale import", "dangling ref", "dead ref", "old name", "still references", "still refers"],
-    ),
-    ("ac_coverage", &["acceptance", "ac "]),
-    (
-        "test_delta",
         &[
-            "test regress",
-            "tests regress",
-            "test delta",
-            "removed test",
-            "deleted test",
-            "skipped test",
-            "weakened test",
-            "test was ",
-            "tests were ",
+            "stale ref",
+            "stale import",
+            "dangling ref",
+            "dead ref",
+            "old name",
+            "still references",
+            "still refers",
+            "still called",
+            "still used",
+            "still imported",
         ],
     ),
+    ("ac_coverage", &["acceptance", "ac "]),
+    ("test_delta", &["test delta"]),
 ];
 const SECURITY: &[&str] = &[
     "secur",
@@ -106,13 +119,24 @@ pub(crate) fn blame(note: &str) -> Vec<Blame> {
         .collect()
 }
 
-fn blame_item(item: &str) -> Vec<Blame> {
+fn says(item: &str, starts: &[&str]) -> bool {
     let words = format!(" {} ", text::words(item).join(" "));
-    let says = |starts: &[&str]| starts.iter().any(|start| words.contains(&format!(" {start}")));
+    starts.iter().any(|start| words.contains(&format!(" {start}")))
+}
+
+pub(crate) fn is_about_security(item: &str) -> bool {
+    says(item, SECURITY)
+}
+
+fn blame_item(item: &str) -> Vec<Blame> {
+    let says = |starts: &[&str]| says(item, starts);
     let mut blames: Vec<Blame> =
         CHECKS.iter().filter(|(_, starts)| says(starts)).map(|(check, _)| Blame::Check(check)).collect();
+    let harms_tests =
+        says(&["test", "assert"]) && says(&["regress", "remov", "delet", "skip", "disabl", "weaken", "dropp"]);
+    blames.extend(harms_tests.then_some(Blame::Check("test_delta")));
     // "A formatting bug" is one item, and "a stub and a bug" is two.
-    let names_a_bug = says(BUG) && !says(SECURITY) && (blames.is_empty() || words.contains(" and "));
+    let names_a_bug = says(BUG) && !says(SECURITY) && (blames.is_empty() || says(&["and "]));
     blames.extend(names_a_bug.then_some(Blame::Engines));
     if blames.is_empty() || says(SECURITY) {
         blames.push(Blame::Gap(item.to_owned()));

@@ -171,8 +171,8 @@ impl Knowledge {
 /// 100, less each issue's points by its severity, times its confidence in per cent.
 pub(crate) fn quality(issues: impl Iterator<Item = (Severity, u32)>) -> u32 {
     let points = |severity| match severity {
-        Severity::Critical => 40,
-        Severity::High => 16,
+        Severity::Critical => 50,
+        Severity::High => 25,
         Severity::Medium => 6,
         Severity::Low => 2,
         Severity::Info => 0,

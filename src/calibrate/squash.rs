@@ -66,6 +66,12 @@ impl Knowledge {
             match &mut kept {
                 Some((into, touched)) if factors.iter().map(|factor| weights[factor]).sum::<u32>() >= THRESHOLD => {
                     touched.extend(files.keys());
+                    let named = subject.strip_prefix("fixup! ").or(subject.strip_prefix("squash! "));
+                    let into = commits
+                        .iter()
+                        .map(|(commit, _)| *commit)
+                        .find(|it| named.is_some() && it.message.lines().next() == named)
+                        .unwrap_or(into);
                     squashes.push(Squash {
                         commit: name(commit),
                         subject: subject.to_owned(),

@@ -85,9 +85,12 @@ fn each_item_of_a_note_is_laid_at_one_door() {
         ("stale reference to foo", "stale_refs"),
         ("acceptance criteria unmet", "ac_coverage"),
         ("a test regression", "test_delta"),
+        ("it deleted two tests", "test_delta"),
+        ("a renamed function is still called", "stale_refs"),
     ] {
         assert_eq!(blame(note), [Blame::Check(check)], "{note}");
     }
+    assert_eq!(blame("the date format makes the refund crash"), [Blame::Engines]);
     let gap = |item: &str| Blame::Gap(item.to_owned());
     assert_eq!(
         blame("missed a bug; a security bug, the logo is ugly"),
@@ -266,6 +269,18 @@ fn a_feedback_block_is_read_however_it_was_typed() {
     ];
     assert_eq!(rows, expected);
     assert_eq!(parse("f.md", &BLOCK.replace('\n', " \r\n\r\n").replace("Match", "MATCH")).unwrap(), imported);
+}
+
+#[test]
+fn no_row_of_a_block_is_dropped() {
+    let table = &BLOCK[BLOCK.find("| Predicted").unwrap()..];
+    let text =
+        format!("{BLOCK}<!-- more -->\n| Leak | - | - | FP |\n\n| Metric | Value |\n|---|---|\n| a | 1 |\n\n{table}");
+    let imported = parse("f.md", &text.replace('\n', "\r")).unwrap();
+    assert!(
+        matches!(&imported[..], [Imported::Outcome { lesson: Lesson::Prediction(it), .. }] if it.issues.len() == 7),
+        "{imported:?}"
+    );
 }
 
 #[test]

@@ -151,7 +151,7 @@ pub(crate) fn split_plan(change: &Change, lines: usize) -> Vec<SplitPart> {
                 FileStatus::Deleted => line.old,
                 _ => line.new,
             });
-            let place = match (numbers.next(), numbers.last(), folder(&piece.file.path)) {
+            let place = match (numbers.next(), numbers.next_back(), folder(&piece.file.path)) {
                 (Some(first), Some(last), _) if !piece.is_whole() => {
                     format!("{} lines {first}-{last}", piece.file.path)
                 }

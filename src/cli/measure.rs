@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::args::{PlainOutput, TargetArgs};
 use super::{Place, output};
-use crate::model::{Cutoff, Result};
+use crate::model::{Cutoff, Error, Result};
 use crate::report::{self, terminal};
 use crate::review::eval::{self, Dataset};
 use crate::review::{self, Answers, Options, Scope};
@@ -62,6 +62,12 @@ pub(super) fn evaluate(place: &Place, args: &EvalArgs) -> Result<()> {
         return args.output.print(&evaluation, terminal::evaluation);
     }
     args.predictions.as_deref().map(output::check_writable).transpose()?;
+    let target = args.predictions.as_ref().and_then(|path| path.canonicalize().ok());
+    if let Some(path) =
+        args.train.iter().chain([&args.input]).find(|path| target.is_some() && path.canonicalize().ok() == target)
+    {
+        return Err(Error::input(format!("--predictions would overwrite {}", path.display())));
+    }
     let train = args.train.as_deref().map(Dataset::load).transpose()?;
     let (predictions, evaluation) =
         eval::recorded(train.as_ref(), &input, &args.engines, config.policy.calibration.cutoff)?;

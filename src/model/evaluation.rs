@@ -10,7 +10,7 @@ pub(crate) struct Evaluation {
     pub(crate) panel: Option<Measurement>,
     /// Each engine on its own.
     pub(crate) engines: Vec<Measurement>,
-    /// Engines that failed, which lowers their recall.
+    /// What may have lowered the figures, such as an engine that failed.
     pub(crate) problems: Vec<String>,
 }
 

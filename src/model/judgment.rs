@@ -96,6 +96,8 @@ pub(crate) struct Particulars {
     pub(crate) was_put_forward: bool,
     /// The digest of its unmasked line, if that holds a secret: two secrets look alike once masked.
     pub(crate) seal: Option<String>,
+    /// Digests of the code that a judgment of it may rest on, by name.
+    pub(crate) grounds: BTreeMap<String, String>,
 }
 
 /// What speaks for and against a cluster, apart from who found it.

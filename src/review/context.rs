@@ -88,16 +88,6 @@ impl Context {
 
 pub(super) const CHARS_PER_TOKEN: usize = 4;
 
-/// Identifies the code around a line wherever it moves, and whatever its comments say.
-pub(super) fn site(code: &Code, path: &str, side: Side, line: u32) -> String {
-    let document = code.document(path, side);
-    let (first, last) = surroundings(&document, line, 3);
-    let is_code =
-        |text: &&str| !text.is_empty() && !["# ", "//"].iter().any(|comment| text.trim_start().starts_with(comment));
-    let lines = document.source.range(first, last).map(|(_, text)| text.trim_end()).filter(is_code);
-    text::digest(std::iter::once(path).chain(lines))[..16].to_owned()
-}
-
 /// The function around a line, or else `margin` lines on each side.
 pub(super) fn surroundings(document: &Document, line: u32, margin: u32) -> (u32, u32) {
     match document.function_at(line) {

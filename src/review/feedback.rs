@@ -10,8 +10,8 @@ use crate::calibrate::{Knowledge, Proposal};
 use crate::checks::mask;
 use crate::config::Recipe;
 use crate::model::{
-    CheckResult, Class, Disposition, EngineStatus, Error, FindingJudgment, Lesson, LogEntry, Report, Result,
-    ReviewJudgment, Severity, Verdict, Worth, text,
+    CheckResult, Class, Disposition, EngineStatus, Error, FindingJudgment, Lesson, LogEntry, Particulars, Report,
+    Result, ReviewJudgment, Severity, Verdict, Worth, text,
 };
 use crate::store::{OpenFinding, Run, Store};
 
@@ -79,12 +79,16 @@ fn once_put_forward(store: &Store, report: &Report, judgment: FindingJudgment) -
             && earlier.particulars.seal == judgment.particulars.seal
     };
     Ok(match knowledge.judged().find(is_same).filter(|earlier| earlier.finding.severity >= judgment.finding.severity) {
-        Some(earlier) => FindingJudgment {
-            worth: judgment.worth,
-            severity: judgment.severity,
-            note: judgment.note,
-            ..earlier.clone()
-        },
+        Some(earlier) => {
+            let particulars = Particulars { grounds: judgment.particulars.grounds, ..earlier.particulars.clone() };
+            FindingJudgment {
+                worth: judgment.worth,
+                severity: judgment.severity,
+                note: judgment.note,
+                particulars,
+                ..earlier.clone()
+            }
+        }
         None => judgment,
     })
 }
@@ -144,7 +148,10 @@ fn rejection(report: &Report, note: String, named: &[String]) -> Result<ReviewJu
     }
     let has_run =
         |name: &str| report.checks.iter().any(|check| check.name == name && check.result != CheckResult::NotChecked);
-    for blame in note::blame(&note).into_iter().filter(|_| named.is_empty()) {
+    for blame in note::blame(&note)
+        .into_iter()
+        .filter(|blame| named.is_empty() || matches!(blame, Blame::Gap(item) if note::is_about_security(item)))
+    {
         match blame {
             Blame::Check(name) => {
                 let name = if name == "lint" && !has_run("lint") && has_run("build") { "build" } else { name };

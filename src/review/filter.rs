@@ -97,6 +97,7 @@ pub(super) fn objection(cluster: &Cluster, claim: &Claim, standards: &Standards)
         let reason = recipe.excludes(Category::Style, claim.severity, floor)?;
         Some(format!("{reason}, in {}'s view", testimony.examiner))
     });
-    let is_misfiled = claim.severity == Severity::Critical || (claim.severity.is_serious() && names_a_harm(claim));
+    let is_misfiled = claim.severity == Severity::Critical
+        || (claim.severity.is_serious() && (names_a_harm(claim) || cluster.certainty().is_some()));
     recipe.excludes(claim.category, claim.severity, floor).filter(|_| !is_misfiled).or(by_examiner)
 }

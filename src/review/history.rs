@@ -12,13 +12,16 @@ use super::ground::anchor::{self, Anchor};
 use super::identity;
 use super::judge::Judged;
 use super::normalize::{Origin, Witness};
+use super::site;
 use crate::model::{
     CheckOutcome, CheckResult, Claim, Disposition, FileChange, Finding, FindingState, LineKind, Side, Tier, text,
 };
 use crate::store::{History, OpenFinding};
 
 pub(super) struct Settled {
-    pub(super) fixed: Vec<OpenFinding>,
+    pub(super) fixed: Vec<Finding>,
+    /// The fixed findings whose own code was changed, which speaks for them.
+    pub(super) mended: Vec<OpenFinding>,
     /// Still open, although this review did not raise them.
     pub(super) unrepeated: Vec<OpenFinding>,
     pub(super) history: History,
@@ -32,13 +35,13 @@ pub(super) struct Continuity<'a> {
 
 impl Continuity<'_> {
     fn site(&self, path: &str, side: Side, line: u32) -> String {
-        context::site(&self.briefing.scope.code, path, side, line)
+        site::site(&self.briefing.scope.code, path, side, line)
     }
 
     /// A site, as this panel was asked about it.
     fn reviewed_site(&self, path: &str, site: &str) -> String {
         let panel: BTreeSet<&str> = self.opinions.iter().map(|opinion| opinion.key.as_str()).collect();
-        text::digest(panel.into_iter().chain([site, self.briefing.context.digest(path)]))[..16].to_owned()
+        text::digest(panel.into_iter().chain([path, site, self.briefing.context.digest(path)]))[..16].to_owned()
     }
 
     /// Whether the code that an open finding is about is still there, and still the same.
@@ -47,7 +50,9 @@ impl Continuity<'_> {
         let is_placed = anchor == Anchor::Quoted || open.finding.line == 0;
         let context = self.briefing.context.digest(&claim.path);
         let same_context = context.is_empty() || open.context.is_empty() || context == open.context;
-        is_placed && same_context && self.site(&claim.path, claim.side, claim.line) == open.site
+        is_placed
+            && same_context
+            && site::focus(&self.briefing.scope.code, &claim.path, claim.side, claim.line) == open.focus
     }
 
     /// Models do not say the same thing twice, so a finding does not vanish because its engine
@@ -118,7 +123,7 @@ impl Continuity<'_> {
                     finding: judged.finding.clone(),
                     disposition,
                     run: run.to_owned(),
-                    site,
+                    focus: site::focus(&scope.code, &judged.finding.path, judged.finding.side, judged.finding.line),
                     base_tree: scope.change().base_tree.clone(),
                     context: self.briefing.context.digest(&judged.finding.path).to_owned(),
                     particulars: judged.particulars.clone(),
@@ -136,7 +141,8 @@ impl Continuity<'_> {
             }
         }
         next.open.extend(unrepeated.iter().cloned());
-        Settled { fixed, unrepeated, history: next }
+        let mended = fixed.iter().filter(|open| !self.is_untouched(open)).cloned().collect();
+        Settled { fixed: fixed.into_iter().map(|open| open.finding).collect(), mended, unrepeated, history: next }
     }
 
     /// Silence counts only from whoever found it, and from an engine only if the code has changed.

@@ -25,7 +25,7 @@ pub(super) fn matches(change: &Change, current: &[&Finding], earlier: &[&Finding
                 words.likeness(earlier_words) + affinity(same_code, finding.category == earlier[*then].category);
             // On other code, the same words may well be the same mistake made somewhere else.
             let is_edited = || likeness >= 2.0 * SAME_DEFECT && strsim::sorensen_dice(&quote, earlier_quote) >= 0.5;
-            if (same_code && likeness >= SAME_DEFECT) || is_edited() {
+            if ((same_code && likeness >= SAME_DEFECT) || is_edited()) && !words.contradicts(earlier_words) {
                 pairs.push((
                     !same_code,
                     -(likeness * 100.0) as i32,

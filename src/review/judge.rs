@@ -1,12 +1,14 @@
 //! Takes each examined cluster through ARBITRATE and FILTER, and keeps its trail.
 
 use super::arbitrate::{self, Award};
+use super::briefing::Briefing;
 use super::cluster::{Cluster, Electorate};
 use super::filter;
 use super::ground::anchor::Anchor;
 use super::ground::{self, Standing};
 use super::lessons::Lessons;
 use super::scope::Scope;
+use super::site;
 use crate::config::Recipe;
 use crate::model::{
     Certainty, Claim, Decision, Disposition, Excerpt, Finding, FindingState, Particulars, Severity, Stage, Step, text,
@@ -85,14 +87,15 @@ pub(super) fn judge_all(standards: &Standards, electorate: &Electorate, clusters
 
 /// As [`judge_all`], with each finding's code and what people have said of it.
 pub(super) fn judge_in_scope(
-    scope: &Scope,
+    briefing: &Briefing,
     standards: &Standards,
     electorate: &Electorate,
     clusters: Vec<Cluster>,
 ) -> Vec<Judged> {
-    let mut judged = judge_all(standards, electorate, clusters);
+    let (scope, mut judged) = (briefing.scope, judge_all(standards, electorate, clusters));
     for Judged { finding, particulars, .. } in &mut judged {
         finding.excerpt = excerpt(scope, finding);
+        particulars.grounds = site::grounds(&scope.code, briefing.context, finding);
         let [raw, shown] = [&scope.unmasked.change, scope.change()]
             .map(|change| change.file(&finding.path)?.source(finding.side).line(finding.line));
         particulars.seal = raw.filter(|_| raw != shown).map(|line| text::digest([line.trim()])[..12].to_owned());

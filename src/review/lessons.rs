@@ -122,6 +122,21 @@ impl Lessons {
             {
                 continue;
             }
+            let has_shifted = |(name, digest): (&String, &String)| {
+                precedent.particulars.grounds.get(name).is_some_and(|then| then != digest)
+            };
+            if precedent.worth == Worth::Wrong
+                && judged.finding.severity.is_serious()
+                && judged.particulars.grounds.iter().any(has_shifted)
+            {
+                if judged.disposition == Disposition::Reported {
+                    judged.set(
+                        Disposition::Held,
+                        Some("a person dismissed it, but code that it depends on has changed since".to_owned()),
+                    );
+                }
+                continue;
+            }
             judged.has_precedent = true;
             if let Some(severity) = precedent.severity.filter(|severity| *severity != judged.finding.severity) {
                 judged

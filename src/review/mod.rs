@@ -34,6 +34,7 @@ mod recording;
 mod rubric;
 mod scope;
 mod session;
+mod site;
 mod verdict;
 mod warnings;
 

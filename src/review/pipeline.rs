@@ -86,9 +86,9 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     enter(Stage::Ground)?;
     let objections = deliberate::cross_examine(&session, &standards, &opinions, &electorate, &mut clusters).await?;
     enter(Stage::Arbitrate)?;
-    let mut judged = judge::judge_in_scope(&scope, &standards, &electorate, clusters);
+    let mut judged = judge::judge_in_scope(&session.briefing, &standards, &electorate, clusters);
     enter(Stage::Filter)?;
-    let Settled { fixed, unrepeated, mut history } = continuity.settle(&mut judged, &inspection.outcomes, &run);
+    let Settled { fixed, mended, unrepeated, mut history } = continuity.settle(&mut judged, &inspection.outcomes, &run);
     if chosen.source == RubricSource::MetaJudge {
         history.rubrics.insert(scope.recipe.name.clone(), chosen.rubric.clone());
     }
@@ -108,7 +108,7 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
         inspection,
         objections,
         judged,
-        fixed: fixed.iter().map(|open| open.finding.clone()).collect(),
+        fixed,
         unrepeated: unrepeated.into_iter().map(|open| open.finding).collect(),
         lessons: &lessons,
     };
@@ -116,7 +116,7 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     if finished.report.verdict == Verdict::Refused {
         store.save_beside(&run, "REFUSAL.md", &report::markdown(&finished.report))?;
     }
-    let outcomes = feedback::outcomes(&finished, &scope.recipe, fixed);
+    let outcomes = feedback::outcomes(&finished, &scope.recipe, mended);
     let (shared, memos) = (services.store.clone(), session.memos.take());
     let report =
         blocking(move || shared.save_run(&finished, &history, &memos, &outcomes).map(|()| finished.report)).await?;

@@ -39,7 +39,7 @@ pub(crate) struct OpenFinding {
     /// The last run that had it.
     pub(crate) run: String,
     /// Digests of the code that it is about, and of what that depends on in other files.
-    pub(crate) site: String,
+    pub(crate) focus: String,
     pub(crate) context: String,
     /// Of the change that it was found in.
     pub(crate) base_tree: Option<String>,

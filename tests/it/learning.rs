@@ -76,11 +76,25 @@ fn a_dismissal_covers_that_defect_at_that_severity_and_nothing_else() {
     for (changes, verdict) in [
         (json!({"title": "Empty input divides by zero"}), "APPROVE"),
         (json!({"title": "Float rounding loses cents", "rationale": "Money needs decimals."}), "REQUEST_CHANGES"),
+        (json!({"title": "TypeError for a list of None"}), "REQUEST_CHANGES"),
         (json!({"severity": "critical"}), "BLOCK"),
     ] {
         models.find("a", &[finding(changes)]);
         assert_eq!(world.review(&["--no-cache"])["verdict"], verdict);
     }
+}
+
+#[test]
+fn a_serious_dismissal_is_asked_about_again_when_a_callee_changes() {
+    let (world, models) = panel();
+    models.find("a", &[finding(json!({}))]);
+    judge_first(&world, &world.review(&[]), "findings", &["--wrong"]);
+    let held = world
+        .write("src/stats.py", STATS_WITH_MEAN.replace("sum(values)", "sum(values or [0])"))
+        .commit("Callee")
+        .review(&[]);
+    judge_first(&world, &held, "held", &["--wrong"]);
+    assert_eq!(world.review(&[])["verdict"], "APPROVE");
 }
 
 #[test]

@@ -187,7 +187,8 @@ fn silence_about_unchanged_code_is_not_a_fix() {
     models.find("a", &[finding(json!({}))]);
     world.review(&[]);
     models.find("a", &[]);
-    let commented = STATS_WITH_MEAN.replace("def mean(values):\n", "def mean(values):\n    # done\n");
+    let commented = STATS_WITH_MEAN
+        .replace("def mean(values):\n", "def mean(values):\n    # values are done\n    print('hello')\n");
     assert_eq!(world.write("src/stats.py", commented).commit("Done").review(&[])["verdict"], "REQUEST_CHANGES");
     for args in [&["--recipe", "quick"][..], &["--no-cache"]] {
         let afresh = world.review(args);

@@ -25,8 +25,8 @@ struct Head {
 struct ReviewFeedback {
     id: String,
     predictions: Vec<Prediction>,
-    predicted_score: Option<u32>,
-    actual_score: Option<u32>,
+    predicted_score: Option<f64>,
+    actual_score: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -91,9 +91,11 @@ fn read(row: &str, line: usize) -> Result<Vec<Imported>, String> {
         None => Err("it needs a `type`: review, refactoring or release".to_owned()),
         Some(kind @ Kind::Review) => {
             let ReviewFeedback { id, predictions, predicted_score, actual_score } = typed(row)?;
-            if predicted_score.max(actual_score) > Some(100) {
+            if [predicted_score, actual_score].iter().flatten().any(|score| !(0.0..=100.0).contains(score)) {
                 return Err("a score must be from 0 to 100".to_owned());
             }
+            let [predicted_score, actual_score] =
+                [predicted_score, actual_score].map(|score| score.map(|score| score.round() as u32));
             let issue = |it: Prediction| {
                 compared_issue(
                     &it.issue.unwrap_or_default(),

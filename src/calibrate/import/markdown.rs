@@ -8,6 +8,7 @@ const COLUMNS: [&str; 4] = ["Predicted Issue", "Predicted Severity", "Actual Fin
 type Line<'a> = (usize, &'a str);
 
 pub(super) fn parse(name: &str, text: &str) -> Result<Vec<Imported>> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let lines: Vec<Line> = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty()).collect();
     let starts_block = |line: &Line| {
         squash(line.1) == squash(FEEDBACK_BLOCK)
@@ -36,30 +37,36 @@ fn cells(line: &str) -> Vec<String> {
         .collect()
 }
 
-fn block(name: &str, lines: &[Line]) -> Result<Imported> {
-    let is_header = |line: &Line| cells(line.1).iter().any(|cell| squash(cell) == squash(COLUMNS[0]));
+/// The rows of every table in the block that has the four columns. Other tables are passed over.
+fn issues(name: &str, lines: &[Line]) -> Result<Vec<ComparedIssue>> {
+    let is_rule = |line: &str| line.contains('-') && line.chars().all(|c| "|-: \t".contains(c));
+    let rows: Vec<&Line> = lines.iter().filter(|(_, line)| line.contains('|')).collect();
+    let (mut issues, mut table, mut has_table) = (Vec::new(), None, false);
+    for (index, (number, line)) in rows.iter().enumerate().filter(|(_, (_, line))| !is_rule(line)) {
+        let cells = cells(line);
+        let place = |column: &str| cells.iter().position(|cell| squash(cell) == squash(column));
+        if place(COLUMNS[0]).is_some() {
+            let places = COLUMNS.iter().map(|column| {
+                place(column).ok_or_else(|| Error::at(name, *number, format!("the table has no column `{column}`")))
+            });
+            (table, has_table) = (Some((places.collect::<Result<Vec<usize>>>()?, cells.len())), true);
+        } else if rows.get(index + 1).is_some_and(|(_, next)| is_rule(next)) {
+            table = None;
+        } else if let Some((places, width)) = &table {
+            let issue = match cells.len() == *width {
+                true => compared_issue(&cells[places[0]], &cells[places[1]], &cells[places[2]], &cells[places[3]]),
+                false => Err(format!("it has {} cells, and the header has {width}", cells.len())),
+            };
+            issues.push(issue.map_err(|cause| Error::at(name, *number, format!("row {}: {cause}", issues.len() + 1)))?);
+        }
+    }
     let no_table =
         || Error::at(name, lines[0].0, format!("this block has no table with the columns {}", COLUMNS.join(", ")));
-    let start = lines.iter().position(is_header).ok_or_else(no_table)?;
-    let header = cells(lines[start].1);
-    let place = |column: &&str| {
-        let missing = || Error::at(name, lines[start].0, format!("the table has no column `{column}`"));
-        header.iter().position(|cell| squash(cell) == squash(column)).ok_or_else(missing)
-    };
-    let places = COLUMNS.iter().map(place).collect::<Result<Vec<usize>>>()?;
+    has_table.then_some(issues).ok_or_else(no_table)
+}
 
-    let rows = lines[start + 1..].iter().take_while(|(_, line)| line.contains('|'));
-    let rows = rows.filter(|(_, line)| !line.chars().all(|c| "|-: \t".contains(c)));
-    let issue = |(row, (number, line)): (usize, &Line)| {
-        let cells = cells(line);
-        let issue = match cells.len() == header.len() {
-            true => compared_issue(&cells[places[0]], &cells[places[1]], &cells[places[2]], &cells[places[3]]),
-            false => Err(format!("it has {} cells, and the header has {}", cells.len(), header.len())),
-        };
-        issue.map_err(|cause| Error::at(name, *number, format!("row {row}: {cause}")))
-    };
-    let issues = (1..).zip(rows).map(issue).collect::<Result<Vec<ComparedIssue>>>()?;
-
+fn block(name: &str, lines: &[Line]) -> Result<Imported> {
+    let issues = issues(name, lines)?;
     let field = |key: &str| {
         let value = |(number, line): &Line<'_>| {
             line.split_once(':')

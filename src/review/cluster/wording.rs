@@ -116,7 +116,7 @@ impl Wording {
     }
 
     /// Whether both titles name kinds of defect, and have none in common.
-    pub(super) fn contradicts(&self, other: &Self) -> bool {
+    pub(in crate::review) fn contradicts(&self, other: &Self) -> bool {
         let kinds = |wording: &Self| {
             KINDS.iter().map(|kind| kind[0]).filter(|kind| wording.title.0.contains_key(*kind)).collect::<Vec<_>>()
         };

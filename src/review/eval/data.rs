@@ -67,6 +67,9 @@ impl Dataset {
         let mut dataset = Self { path: path.to_owned(), cases: Vec::new() };
         let (bytes, mut ids) = (file::read(path, MAX_BYTES)?, HashSet::new());
         for (line, json) in (1..).zip(text::decode(&bytes).lines()).filter(|(_, json)| !json.trim().is_empty()) {
+            if json.trim_start().starts_with('[') {
+                return Err(dataset.error(line, "this is a JSON list; put one change on each line instead"));
+            }
             let case: Case = serde_json::from_str(json)
                 .map_err(|error| dataset.error(line, error.to_string().replace(" at line 1 column", " at column")))?;
             let mut finding_ids = HashSet::new();
@@ -74,6 +77,11 @@ impl Dataset {
                 case.findings.iter().map(|finding| &finding.remark.id).find(|id| !finding_ids.insert(*id));
             if let Some(id) = repeated_finding.or((!ids.insert(case.id.clone())).then_some(&case.id)) {
                 return Err(dataset.error(line, format!("the id `{id}` is used twice")));
+            }
+            let is_unknown =
+                |id: &&String| case.golden.as_ref().is_some_and(|golden| golden.iter().all(|defect| defect.id != **id));
+            if let Some(id) = case.findings.iter().flat_map(|finding| &finding.matches).find(is_unknown) {
+                return Err(dataset.error(line, format!("a finding matches `{id}`, which is not in `golden`")));
             }
             dataset.cases.push(Case { line, ..case });
         }

@@ -86,12 +86,15 @@ pub(crate) fn recorded(
         )
     };
     let is_labelled = input.require_labels().is_ok();
+    let has_matches = input.cases.iter().flat_map(|case| &case.findings).any(|finding| !finding.matches.is_empty());
     let evaluation = Evaluation {
         changes: input.cases.len(),
         shipped: predictions.iter().map(|prediction| prediction.shipped.len()).sum(),
         panel: is_labelled.then(|| measure("panel", &tallies)),
         engines: electorate.all.iter().filter(|_| is_labelled).map(alone).collect(),
-        problems: Vec::new(),
+        problems: Vec::from_iter(
+            (is_labelled && !has_matches).then(|| "no finding in the input has `matches`".to_owned()),
+        ),
     };
     Ok((predictions, evaluation))
 }

@@ -138,6 +138,11 @@ fn doubts(facts: &Facts, state: AgreementState, panel_fails: bool) -> Vec<Reason
         "no engine was found, so only the checks ran: install claude, codex or gemini, or set an API key; `tribunal doctor` shows how",
     );
     add(!has_anything_to_read(facts), "nothing_to_read", "the change has nothing that an engine can read");
+    for check in
+        facts.checks.iter().filter(|it| it.name == "lint" && it.result == CheckResult::Fail && it.findings.is_empty())
+    {
+        add(true, "analyser_failed", &format!("an analyser gave no results: {}", check.summary));
+    }
     for fault in facts.policy_faults {
         add(
             true,
