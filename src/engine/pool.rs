@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -82,7 +83,7 @@ impl Gate {
         let limiter = |per_minute| RateLimiter::direct(Quota::per_minute(per_minute));
         Self {
             slots: Semaphore::new(spec.limits.concurrency.map_or(DEFAULT_CONCURRENCY, |slots| slots.get() as usize)),
-            requests: spec.limits.requests_per_minute.map(limiter),
+            requests: spec.limits.requests_per_minute.map(|limit| RateLimiter::direct(even_pace(limit))),
             tokens: spec.limits.tokens_per_minute.map(|per_minute| (limiter(per_minute), per_minute)),
         }
     }
@@ -106,12 +107,29 @@ impl Gate {
     }
 }
 
+/// A full bucket and a minute's refill together stay within the limit, so that a server that counts
+/// over any 60 seconds is never provoked. The spare half second covers delays on the way there.
+fn even_pace(per_minute: NonZeroU32) -> Quota {
+    let burst = NonZeroU32::new(per_minute.get() / 60).unwrap_or(NonZeroU32::MIN);
+    let period = Duration::from_millis(60_500) / (per_minute.get() - burst.get() + 1);
+    Quota::with_period(period).unwrap_or(Quota::per_minute(per_minute)).allow_burst(burst)
+}
+
 #[cfg(test)]
 mod tests {
     use futures::FutureExt;
 
     use super::*;
     use crate::config::engine::tests::spec;
+
+    #[test]
+    fn no_minute_holds_more_requests_than_the_limit() {
+        for limit in [1, 2, 50, 60, 600, 10_000] {
+            let quota = even_pace(NonZeroU32::new(limit).unwrap());
+            let most = quota.burst_size().get() + (60.0 / quota.replenish_interval().as_secs_f64()) as u32;
+            assert!(most <= limit && f64::from(most) >= 0.98 * f64::from(limit), "{most} of {limit}");
+        }
+    }
 
     #[tokio::test]
     async fn each_limit_holds_back_the_request_beyond_it() {
