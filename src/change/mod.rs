@@ -19,5 +19,5 @@ mod target;
 mod tree;
 
 pub(crate) use patch::MAX_PATCH_BYTES;
-pub(crate) use repository::{NO_REPOSITORY, Repository};
+pub(crate) use repository::{NO_REPOSITORY, Repository, normalise_remote};
 pub(crate) use target::{Resolved, Target, resolve};

@@ -50,6 +50,16 @@ impl Repository {
         Ok(root.unwrap_or_else(|| self.root().display().to_string()))
     }
 
+    pub(crate) fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
+        Ok(self.git.attempt(&["merge-base", "--is-ancestor", older, newer], None)?.is_some())
+    }
+
+    /// A patch from one tree to another, which `git apply` accepts.
+    pub(crate) fn patch(&self, base_tree: &str, head_tree: &str) -> Result<Vec<u8>> {
+        let options = ["-r", "-M", "--patch", "--binary", "--no-textconv", "--no-ext-diff"];
+        self.git.bytes(&[&["diff-tree"], &options[..], &[base_tree, head_tree]].concat())
+    }
+
     pub(super) fn object(&self, name: &str) -> Result<Option<Object>> {
         self.objects.lock().unwrap_or_else(PoisonError::into_inner).read(name)
     }
@@ -203,7 +213,7 @@ pub(super) fn short(id: &str) -> &str {
 }
 
 /// `host/owner/name`, without scheme, credentials, port or suffix. `None` for a local path.
-fn normalise_remote(remote: &str) -> Option<String> {
+pub(crate) fn normalise_remote(remote: &str) -> Option<String> {
     let url = match remote.split_once(':') {
         Some((_, rest)) if rest.starts_with("//") => remote.to_owned(),
         Some((host, path)) if !host.contains('/') => format!("ssh://{host}/{path}"),

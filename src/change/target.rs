@@ -23,6 +23,8 @@ pub(crate) enum Target {
         name: String,
         bytes: Vec<u8>,
     },
+    /// A patch that belongs to no repository, whatever folder it is reviewed in.
+    LonePatch(Vec<u8>),
 }
 
 pub(crate) struct Resolved {
@@ -53,9 +55,10 @@ struct Span {
 }
 
 pub(crate) fn resolve(dir: &Path, target: &Target) -> Result<Resolved> {
-    let repository = Repository::discover(dir)?;
+    let repository = if matches!(target, Target::LonePatch(_)) { None } else { Repository::discover(dir)? };
     let resolved = match (target, repository) {
         (Target::Patch { name, bytes }, repository) => resolve_patch(repository, name, Patch::read(name, bytes)?)?,
+        (Target::LonePatch(bytes), _) => resolve_patch(None, "diff", Patch::read("diff", bytes)?)?,
         (_, Some(repository)) => resolve_revisions(&repository, target)?,
         (_, None) => {
             return Err(Error::input(format!("{} is not in a git repository", dir.display()))
@@ -131,7 +134,7 @@ fn span_of(
             let base = if range.contains("...") { repository.merge_base(&head, &[&start.id], from)? } else { start };
             committed(format!("range {range}"), Some(base), head)
         }
-        Target::Default | Target::Patch { .. } => {
+        Target::Default | Target::Patch { .. } | Target::LonePatch(_) => {
             let work = pending("uncommitted work", repository.working_tree()?)?;
             let Some(head) = checked_out.filter(|_| work.base_tree == work.head_tree).cloned() else {
                 return Ok(work);

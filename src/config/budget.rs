@@ -8,6 +8,8 @@ pub(crate) struct Budget {
     pub(crate) usd_per_run: f64,
     /// Over all runs that share the store, for each day in UTC.
     pub(crate) usd_per_day: f64,
+    /// Likewise. By default there is no such cap.
+    pub(crate) calls_per_day: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -16,6 +18,7 @@ pub(super) struct BudgetLayer {
     calls_per_run: Option<usize>,
     pub(super) usd_per_run: Option<f64>,
     pub(super) usd_per_day: Option<f64>,
+    calls_per_day: Option<u64>,
 }
 
 impl Budget {
@@ -24,6 +27,7 @@ impl Budget {
             calls_per_run: layer.calls_per_run.unwrap_or(self.calls_per_run),
             usd_per_run: layer.usd_per_run.unwrap_or(self.usd_per_run),
             usd_per_day: layer.usd_per_day.unwrap_or(self.usd_per_day),
+            calls_per_day: layer.calls_per_day.or(self.calls_per_day),
         }
     }
 
@@ -32,6 +36,7 @@ impl Budget {
             calls_per_run: self.calls_per_run.min(other.calls_per_run),
             usd_per_run: self.usd_per_run.min(other.usd_per_run),
             usd_per_day: self.usd_per_day.min(other.usd_per_day),
+            calls_per_day: self.calls_per_day.into_iter().chain(other.calls_per_day).min(),
         }
     }
 }

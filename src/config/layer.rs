@@ -5,8 +5,8 @@ use serde::Deserialize;
 use super::budget::BudgetLayer;
 use super::policy::{GateLayer, LOCKABLE, PolicyLayer, SizeLayer};
 use super::yaml::{self, UniqueMap};
-use super::{Analyser, ChecksPolicy, EngineEntry, Patterns};
-use crate::model::{Error, Result, text};
+use super::{Analyser, ChecksPolicy, DaemonSettings, EngineEntry, Patterns};
+use crate::model::{Error, Result, Schedule, text};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,6 +18,8 @@ pub(super) struct Layer {
     pub(super) analysers: Option<UniqueMap<Analyser>>,
     pub(super) locked: Option<Vec<String>>,
     pub(super) budget: Option<BudgetLayer>,
+    pub(super) daemon: Option<DaemonSettings>,
+    pub(super) schedules: Option<UniqueMap<Schedule>>,
     gate: Option<GateLayer>,
     size: Option<SizeLayer>,
     ignore: Option<Patterns>,
@@ -80,6 +82,8 @@ impl Layer {
             ("meta_judge", self.meta_judge.is_some()),
             ("analysers", self.analysers.is_some()),
             ("locked", self.locked.is_some()),
+            ("daemon", self.daemon.is_some()),
+            ("schedules", self.schedules.is_some()),
         ];
         keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))
     }

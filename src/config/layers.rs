@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::layer::{Layer, Origin};
-use super::{Analyser, Budget, EngineSpec, Home, POLICY_FILE, Policy, resolve_engines, yaml};
-use crate::model::{Error, Reason, Result, text};
+use super::{Analyser, Budget, DaemonSettings, EngineSpec, Home, POLICY_FILE, Policy, resolve_engines, yaml};
+use crate::model::{Error, Reason, Result, Schedule, check_name, text};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
@@ -19,6 +19,8 @@ pub(crate) struct Config {
     pub(crate) analysers: BTreeMap<String, Analyser>,
     pub(crate) budget: Budget,
     pub(crate) policy: Policy,
+    pub(crate) daemon: DaemonSettings,
+    pub(crate) schedules: BTreeMap<String, Schedule>,
     locked: Vec<String>,
 }
 
@@ -56,11 +58,18 @@ impl Config {
             analysers: layer.analysers.unwrap_or_default().0,
             budget: budget.with(layer.budget.unwrap_or_default()),
             policy,
+            daemon: layer.daemon.unwrap_or_default(),
+            schedules: layer.schedules.unwrap_or_default().0,
             locked: layer.locked.unwrap_or_default(),
         };
         let seats = config.panel.iter().flatten().map(|name| ("panel", name));
         for (key, name) in seats.chain(config.meta_judge.iter().map(|name| ("meta_judge", name))) {
             config.engine(name).map_err(|error| origin.error(key, error))?;
+        }
+        for (name, schedule) in &config.schedules {
+            let at = format!("schedules.{name}");
+            check_name(name).map_err(|error| origin.error(&at, error))?;
+            config.check_schedule(schedule).map_err(|(key, cause)| origin.error(&format!("{at}.{key}"), cause))?;
         }
         Ok(config)
     }

@@ -2,6 +2,7 @@
 
 mod budget;
 mod checks;
+mod daemon;
 pub(crate) mod engine;
 pub(crate) mod file;
 mod home;
@@ -14,6 +15,7 @@ pub(crate) mod yaml;
 
 pub(crate) use budget::Budget;
 pub(crate) use checks::{Analyser, CheckName, ChecksPolicy, ResultFormat};
+pub(crate) use daemon::DaemonSettings;
 pub(crate) use engine::{EngineEntry, EngineSpec, resolve_engines};
 pub(crate) use home::Home;
 pub(crate) use layers::Config;

@@ -34,6 +34,7 @@ pub(super) fn program(folder: &Path, name: &str, script: &str) -> PathBuf {
 pub(super) struct MemoryLedger {
     answers: Mutex<HashMap<String, Call>>,
     spent: Mutex<f64>,
+    calls: Mutex<u64>,
     pauses: Mutex<HashMap<String, Timestamp>>,
 }
 
@@ -52,6 +53,12 @@ impl Ledger for MemoryLedger {
         Ok(*self.spent.lock().unwrap())
     }
 
+    fn take_call(&self, cap: u64) -> Result<bool> {
+        let mut calls = self.calls.lock().unwrap();
+        *calls += 1;
+        Ok(*calls <= cap)
+    }
+
     fn paused_until(&self, engine: &str) -> Result<Option<Timestamp>> {
         Ok(self.pauses.lock().unwrap().get(engine).copied())
     }
@@ -64,7 +71,7 @@ impl Ledger for MemoryLedger {
 
 pub(super) fn options() -> CallerOptions {
     CallerOptions {
-        budget: Budget { calls_per_run: 60, usd_per_run: 10.0, usd_per_day: 100.0 },
+        budget: Budget { calls_per_run: 60, usd_per_run: 10.0, usd_per_day: 100.0, calls_per_day: None },
         ledger: Arc::new(MemoryLedger::default()),
         use_cache: true,
         replay: None,

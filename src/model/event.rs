@@ -29,6 +29,7 @@ pub(crate) enum Event {
     Failed {
         engine: String,
         role: Role,
+        cause: FailureKind,
         message: String,
     },
 }

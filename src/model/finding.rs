@@ -147,7 +147,7 @@ named_enum! {
 }
 
 /// One thing that a stage did to a finding.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Step {
     pub(crate) stage: Stage,
     pub(crate) note: String,

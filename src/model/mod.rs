@@ -1,30 +1,41 @@
 //! Plain types that every other module shares. Nothing here does I/O.
 
+mod access;
 mod answer;
 mod change;
 mod check;
+mod diff;
 mod error;
 mod event;
 mod finding;
+mod job;
 mod names;
 mod plan;
 mod report;
 mod rubric;
+mod schedule;
 mod source;
 mod test_quality;
 pub(crate) mod text;
+mod time;
 mod usage;
+pub(crate) mod wire;
 
+pub(crate) use access::*;
 pub(crate) use answer::*;
 pub(crate) use change::*;
 pub(crate) use check::*;
+pub(crate) use diff::*;
 pub(crate) use error::*;
 pub(crate) use event::*;
 pub(crate) use finding::*;
+pub(crate) use job::*;
 pub(crate) use names::named_enum;
 pub(crate) use plan::*;
 pub(crate) use report::*;
 pub(crate) use rubric::*;
+pub(crate) use schedule::*;
 pub(crate) use source::*;
 pub(crate) use test_quality::*;
+pub(crate) use time::*;
 pub(crate) use usage::*;

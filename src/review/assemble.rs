@@ -90,7 +90,7 @@ impl Results<'_> {
             trail.push(Step { stage: Stage::Verdict, note: format!("{}; {effect}", report.verdict) });
             (finding.id, trail)
         };
-        Run { trails: self.judged.into_iter().map(trail).collect(), report }
+        Run { trails: self.judged.into_iter().map(trail).collect(), report, lineage: scope.unmasked.lineage.clone() }
     }
 
     /// The gravest and best supported first.

@@ -6,6 +6,7 @@
 
 mod arbitrate;
 mod assemble;
+mod assignment;
 mod briefing;
 mod cluster;
 mod code;
@@ -30,6 +31,7 @@ mod session;
 mod verdict;
 mod warnings;
 
+pub(crate) use assignment::{Assignment, SharedRubric};
 pub(crate) use panel::default_panel;
 pub(crate) use pipeline::{Services, run};
 pub(crate) use plan::plan;

@@ -17,7 +17,7 @@ use super::session::{RunLedger, Session};
 use super::{blocking, cluster, deliberate, fan_out, normalize, rubric};
 use crate::change::snapshot::Export;
 use crate::engine::{Caller, CallerOptions, Pool, Workspace};
-use crate::model::{Error, Event, Events, Report, Result, RubricSource, Stage, Verdict};
+use crate::model::{Error, Event, Events, Report, Result, RubricSource, RunDiff, Stage, Time, Verdict};
 use crate::report;
 use crate::store::Store;
 
@@ -38,7 +38,7 @@ pub(crate) struct Finished {
 /// Reviews the change and stores the run.
 pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     let (scope, started_at) = (Arc::new(scope), Timestamp::now());
-    let run = format!("{}-{:06x}", started_at.strftime("%Y%m%d-%H%M%S"), fastrand::u32(..1 << 24));
+    let run = scope.options.assignment.as_ref().map_or_else(|| Time(started_at).new_id(), |it| it.run.clone());
     tracing::info!(run, change = scope.change().description, "review started");
     (services.events)(Event::Scoped(describe(&scope)));
     let enter = |stage| {
@@ -108,7 +108,9 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
         store.save_beside(&run, "REFUSAL.md", &report::markdown(&finished.report))?;
     }
     let (shared, memos) = (services.store.clone(), session.memos.take());
-    let report = blocking(move || shared.save_run(&finished, &history, &memos).map(|()| finished.report)).await?;
+    let diff = RunDiff::new(scope.change(), &chosen.rubric);
+    let report =
+        blocking(move || shared.save_run(&finished, &diff, &history, &memos).map(|()| finished.report)).await?;
     tracing::info!(run, verdict = %report.verdict, "review finished");
     let is_recorded = matches!(scope.options.answers, Answers::Engines { record: true, .. });
     let recording =
@@ -124,10 +126,12 @@ fn describe(scope: &Scope) -> String {
 }
 
 fn caller(scope: &Scope, services: &Services, run: &str) -> Caller {
+    let is_fresh = !matches!(scope.options.answers, Answers::Engines { use_cache: true, .. });
     let options = CallerOptions {
         budget: scope.config.budget,
-        ledger: Arc::new(RunLedger { store: services.store.clone(), run: run.to_owned() }),
-        use_cache: matches!(scope.options.answers, Answers::Engines { use_cache: true, .. }),
+        ledger: Arc::new(RunLedger { store: services.store.clone(), run: run.to_owned(), is_fresh }),
+        // Even a job that asks afresh resumes from its own answers.
+        use_cache: !is_fresh || scope.options.assignment.is_some(),
         replay: match &scope.options.answers {
             Answers::Replay(recording) => Some(Arc::new(recording.answers.clone())),
             _ => None,

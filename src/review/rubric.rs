@@ -54,7 +54,10 @@ pub(super) async fn choose(scope: &Scope, history: &History, caller: &Caller, ru
         // Otherwise the stored answer to the same prompt would come back.
         prompt.push_str(&format!("\n\nRequest {run}."));
     }
-    let answer = caller.rubric(judge, prompt).await.map_err(|failure| failure.message);
+    let answer = match scope.options.assignment.as_ref().and_then(|assignment| assignment.shared_rubric.as_ref()) {
+        Some(shared) => shared.obtain(scope, caller, judge).await,
+        None => caller.rubric(judge, prompt).await.map_err(|failure| failure.message),
+    };
     match answer.and_then(|rubric| validated(rubric).map_err(|cause| format!("{}'s rubric {cause}", judge.name))) {
         Ok(rubric) => (Chosen { rubric, source: RubricSource::MetaJudge }, None),
         Err(cause) => (

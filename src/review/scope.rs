@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::assignment::Assignment;
 use super::code::{self, Code};
 use super::panel::{self, Panel};
 use super::recording::Recording;
@@ -37,6 +38,8 @@ pub(crate) struct Options {
     pub(crate) author_model: Option<String>,
     pub(crate) allow_large: bool,
     pub(crate) answers: Answers,
+    /// For a review from the queue.
+    pub(crate) assignment: Option<Assignment>,
 }
 
 pub(crate) enum RubricChoice {
@@ -90,6 +93,11 @@ impl Scope {
             _ => None,
         };
         let mut resolved = change::resolve(&options.dir, &options.target)?;
+        if let Some(assignment) = &options.assignment {
+            resolved.lineage.clone_from(&assignment.lineage);
+            resolved.change.description.clone_from(&assignment.description);
+            resolved.change.branch.clone_from(&assignment.branch);
+        }
         let base = resolved.trusted.as_deref().map(|tree| tree as &dyn Tree);
 
         let mut policy_faults = Vec::new();

@@ -21,11 +21,13 @@ pub(super) struct Session<'a> {
 pub(super) struct RunLedger {
     pub(super) store: Arc<Store>,
     pub(super) run: String,
+    /// Other runs' answers are not used.
+    pub(super) is_fresh: bool,
 }
 
 impl Ledger for RunLedger {
     fn answer(&self, key: &str) -> Result<Option<Call>> {
-        self.store.answer(key)
+        if self.is_fresh && !self.store.has_asked(&self.run, key)? { Ok(None) } else { self.store.answer(key) }
     }
 
     fn record(&self, call: &Call, key: Option<&str>) -> Result<()> {
@@ -34,6 +36,10 @@ impl Ledger for RunLedger {
 
     fn spent_today(&self) -> Result<f64> {
         self.store.spent_today()
+    }
+
+    fn take_call(&self, cap: u64) -> Result<bool> {
+        self.store.take_call(cap)
     }
 
     fn paused_until(&self, engine: &str) -> Result<Option<Timestamp>> {

@@ -1,15 +1,21 @@
 //! Engine calls: their raw answers, their cost, and engines that are out of quota.
 
-use jiff::Timestamp;
-use redb::{ReadableTable, TableDefinition};
+use std::collections::HashSet;
 
-use super::{Store, decode, encode, table};
+use jiff::Timestamp;
+use redb::{ReadableTable, TableDefinition, WriteTransaction};
+
+use super::{Fault, Store, decode, encode, table};
 use crate::model::{Call, Result};
 
 /// By run, in the order in which they finished.
 const CALLS: TableDefinition<(&str, u64), &[u8]> = TableDefinition::new("calls");
 /// Usable answers, by the digest of their request.
 const ANSWERS: TableDefinition<&str, &[u8]> = TableDefinition::new("answers");
+/// The keys of the answers and memos that each run stored, by run and key.
+pub(super) const RUN_KEYS: TableDefinition<(&str, &str), ()> = TableDefinition::new("run_keys");
+/// Calls made under a daily cap, by day in UTC.
+const CALL_COUNTS: TableDefinition<&str, &[u8]> = TableDefinition::new("call_counts");
 /// US dollars, by day in UTC.
 const SPEND: TableDefinition<&str, &[u8]> = TableDefinition::new("spend");
 /// Seconds since the epoch, by engine.
@@ -17,6 +23,22 @@ const PAUSES: TableDefinition<&str, &[u8]> = TableDefinition::new("pauses");
 
 fn today() -> String {
     Timestamp::now().strftime("%Y-%m-%d").to_string()
+}
+
+/// Removes the calls and answers of stale runs, and returns the keys that only those had stored.
+pub(super) fn prune(writer: &WriteTransaction, is_stale: impl Fn(&str) -> bool) -> Result<HashSet<String>, Fault> {
+    writer.open_table(CALLS)?.retain(|(run, _), _| !is_stale(run))?;
+    let (mut run_keys, mut keys) = (writer.open_table(RUN_KEYS)?, HashSet::new());
+    run_keys.retain(|(run, key), ()| {
+        keys.extend(is_stale(run).then(|| key.to_owned()));
+        !is_stale(run)
+    })?;
+    for entry in run_keys.iter()? {
+        keys.remove(entry?.0.value().1);
+    }
+    let mut answers = writer.open_table(ANSWERS)?;
+    keys.iter().try_for_each(|key| answers.remove(key.as_str()).map(drop))?;
+    Ok(keys)
 }
 
 impl Store {
@@ -28,6 +50,7 @@ impl Store {
             calls.insert((run, last.map_or(0, |last| last + 1)), bytes.as_slice())?;
             if let Some(key) = cache_key {
                 writer.open_table(ANSWERS)?.insert(key, bytes.as_slice())?;
+                writer.open_table(RUN_KEYS)?.insert((run, key), ())?;
             }
             if let Some(usd) = call.usage.usd.filter(|_| !call.cached) {
                 let (mut spend, day) = (writer.open_table(SPEND)?, today());
@@ -49,8 +72,33 @@ impl Store {
         self.get(ANSWERS, cache_key)
     }
 
+    pub(crate) fn has_asked(&self, run: &str, cache_key: &str) -> Result<bool> {
+        self.read(|reader| {
+            let Some(keys) = table(reader, RUN_KEYS)? else { return Ok(false) };
+            Ok(keys.get((run, cache_key))?.is_some())
+        })
+    }
+
     pub(crate) fn spent_today(&self) -> Result<f64> {
-        Ok(self.get(SPEND, &today())?.unwrap_or(0.0))
+        self.spent_on(&today())
+    }
+
+    pub(crate) fn spent_on(&self, day: &str) -> Result<f64> {
+        Ok(self.get(SPEND, day)?.unwrap_or(0.0))
+    }
+
+    pub(crate) fn calls_today(&self) -> Result<u64> {
+        Ok(self.get(CALL_COUNTS, &today())?.unwrap_or(0))
+    }
+
+    /// Counts one call, unless today's count has reached `cap`.
+    pub(crate) fn take_call(&self, cap: u64) -> Result<bool> {
+        self.write(|writer| {
+            let (mut counts, day) = (writer.open_table(CALL_COUNTS)?, today());
+            let so_far: u64 = counts.get(day.as_str())?.map_or(Ok(0), |count| decode(count.value()))?;
+            counts.insert(day.as_str(), encode(&(so_far + u64::from(so_far < cap)))?.as_slice())?;
+            Ok(so_far < cap)
+        })
     }
 
     /// `None` once the pause is over.

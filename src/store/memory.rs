@@ -1,6 +1,6 @@
 //! What one review leaves for the next review of the same work.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use redb::{ReadableTable, TableDefinition, WriteTransaction};
 use serde::de::DeserializeOwned;
@@ -56,6 +56,11 @@ pub(super) fn save(
         table.insert(key.as_str(), encode(value)?.as_slice())?;
     }
     Ok(())
+}
+
+pub(super) fn forget(writer: &WriteTransaction, keys: &HashSet<String>) -> Result<(), Fault> {
+    let mut memos = writer.open_table(MEMOS)?;
+    Ok(keys.iter().try_for_each(|key| memos.remove(key.as_str()).map(drop))?)
 }
 
 impl Store {

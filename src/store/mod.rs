@@ -2,9 +2,13 @@
 //!
 //! Values are JSON, so that a record can gain fields without a migration. Every method blocks.
 
+mod batches;
 mod calls;
+mod jobs;
 mod memory;
+mod registry;
 mod runs;
+mod upkeep;
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
@@ -17,7 +21,10 @@ use redb::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) use self::batches::{Alarm, Announcement, BatchRubric, FollowedUp};
+pub(crate) use self::jobs::{Admission, Receipt};
 pub(crate) use self::memory::{History, OpenFinding};
+pub(crate) use self::registry::Token;
 pub(crate) use self::runs::{Run, RunSummary};
 use crate::model::{Error, Result};
 
@@ -36,8 +43,7 @@ type Fault = Box<dyn std::error::Error>;
 
 impl Store {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
-        // Runs hold source code, so they are for their owner alone.
-        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|cause| unwritable(folder, &cause))?;
+        Self::make_folder(folder)?;
         let path = folder.join(FILE);
         let opened = Database::builder()
             .set_concurrency_mode(ConcurrencyMode::MultiWriter)
@@ -60,6 +66,11 @@ impl Store {
             ))
             .hint("upgrade Tribunal, or set TRIBUNAL_HOME to another folder")),
         }
+    }
+
+    /// Runs hold source code, so they are for their owner alone.
+    pub(crate) fn make_folder(folder: &Path) -> Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|cause| unwritable(folder, &cause))
     }
 
     /// For commands that only read, and so should not leave a store behind.

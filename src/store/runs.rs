@@ -5,26 +5,31 @@ use std::collections::BTreeMap;
 use redb::{ReadableTable, TableDefinition};
 use serde::{Deserialize, Serialize};
 
+use super::calls::RUN_KEYS;
 use super::memory::{self, History};
 use super::{Store, decode, encode, table};
-use crate::model::{Error, Report, Result, Step, Verdict};
+use crate::model::{Error, Report, Result, RunDiff, Snr, Step, Verdict};
 
-const RUNS: TableDefinition<&str, &[u8]> = TableDefinition::new("runs");
+pub(super) const RUNS: TableDefinition<&str, &[u8]> = TableDefinition::new("runs");
+/// Apart from the runs, so that reading a report stays cheap.
+pub(super) const DIFFS: TableDefinition<&str, &[u8]> = TableDefinition::new("diffs");
 /// By the order in which runs finished.
-const SUMMARIES: TableDefinition<u64, &[u8]> = TableDefinition::new("summaries");
+pub(super) const SUMMARIES: TableDefinition<u64, &[u8]> = TableDefinition::new("summaries");
 /// The same, within each repository.
-const REPOSITORY_RUNS: TableDefinition<(&str, u64), &[u8]> = TableDefinition::new("repository_runs");
+pub(super) const REPOSITORY_RUNS: TableDefinition<(&str, u64), &[u8]> = TableDefinition::new("repository_runs");
 /// The latest run that has a finding, by the finding's id and the repository.
-const FINDING_RUNS: TableDefinition<(&str, &str), &str> = TableDefinition::new("finding_runs");
+pub(super) const FINDING_RUNS: TableDefinition<(&str, &str), &str> = TableDefinition::new("finding_runs");
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Run {
     pub(crate) report: Report,
     /// What each stage did to each finding, by its id.
     pub(crate) trails: BTreeMap<String, Vec<Step>>,
+    /// The line of work that it belongs to.
+    pub(crate) lineage: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 pub(crate) struct RunSummary {
     pub(crate) run: String,
     pub(crate) started_at: String,
@@ -34,6 +39,9 @@ pub(crate) struct RunSummary {
     pub(crate) simulated: bool,
     pub(crate) findings: usize,
     pub(crate) held: usize,
+    pub(crate) snr: Snr,
+    pub(crate) usd: Option<f64>,
+    pub(crate) ai_share: f64,
 }
 
 impl RunSummary {
@@ -47,16 +55,29 @@ impl RunSummary {
             simulated: report.simulated,
             findings: report.findings.len(),
             held: report.held.len(),
+            snr: report.snr.clone(),
+            usd: report.usage.usd,
+            ai_share: report.change.ai_share,
         }
     }
 }
 
 impl Store {
     /// Saves a run together with what later runs should remember of it.
-    pub(crate) fn save_run(&self, run: &Run, history: &History, memos: &[(String, serde_json::Value)]) -> Result<()> {
+    pub(crate) fn save_run(
+        &self,
+        run: &Run,
+        diff: &RunDiff,
+        history: &History,
+        memos: &[(String, serde_json::Value)],
+    ) -> Result<()> {
         let report = &run.report;
         self.write(|writer| {
             writer.open_table(RUNS)?.insert(report.run.as_str(), encode(run)?.as_slice())?;
+            writer.open_table(DIFFS)?.insert(report.run.as_str(), encode(diff)?.as_slice())?;
+            for (key, _) in memos {
+                writer.open_table(RUN_KEYS)?.insert((report.run.as_str(), key.as_str()), ())?;
+            }
             let (mut summaries, summary) = (writer.open_table(SUMMARIES)?, encode(&RunSummary::of(report))?);
             let order = summaries.last()?.map_or(0, |(last, _)| last.value() + 1);
             summaries.insert(order, summary.as_slice())?;
@@ -81,6 +102,25 @@ impl Store {
             (None, _, Some(runs)) => runs.iter()?.rev().take(limit).map(|entry| decode(entry?.1.value())).collect(),
             _ => Ok(Vec::new()),
         })
+    }
+
+    /// Shows `visit` each run with its place in the order of finishing, from the newest before
+    /// `before`, for as long as it returns true.
+    pub(crate) fn scan_runs(&self, before: Option<u64>, mut visit: impl FnMut(u64, RunSummary) -> bool) -> Result<()> {
+        self.read(|reader| {
+            let Some(summaries) = table(reader, SUMMARIES)? else { return Ok(()) };
+            for entry in summaries.range(..before.unwrap_or(u64::MAX))?.rev() {
+                let (order, summary) = entry?;
+                if !visit(order.value(), decode(summary.value())?) {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) fn diff(&self, run: &str) -> Result<Option<RunDiff>> {
+        self.get(DIFFS, run)
     }
 
     /// The run with this id, or the only one whose id starts so.

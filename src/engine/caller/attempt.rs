@@ -105,6 +105,7 @@ impl<'a, T> Exchange<'a, T> {
             self.request.prompt.len() + self.history.iter().map(|message| message.to_string().len()).sum::<usize>();
         self.unless_cancelled(self.seat.gate.pace(bytes)).await?;
         let turn = self.admit().await?;
+        self.take_daily_call().await?;
 
         let started = Instant::now();
         let reply = self.call_before_deadline(&turn).await;
@@ -159,6 +160,19 @@ impl<'a, T> Exchange<'a, T> {
             usd_left: (budget.usd_per_run - state.usd).min(budget.usd_per_day - spent_today),
             stop: self.caller.options.cancel.child_token(),
         })
+    }
+
+    /// Counted before the call, so that neither other processes nor a crash can overrun the cap.
+    async fn take_daily_call(&self) -> Result<(), Failure> {
+        let cap = self.caller.options.budget.calls_per_day.filter(|_| !self.spec.is_scripted());
+        let Some(cap) = cap else { return Ok(()) };
+        let failure = match self.caller.with_ledger(move |ledger| ledger.take_call(cap)).await {
+            Some(true) => return Ok(()),
+            Some(false) => Failure::new(FailureKind::Budget, format!("`budget.calls_per_day` is {cap}"))
+                .cure("raise it in your configuration"),
+            None => Failure::new(FailureKind::Failed, "the store failed"),
+        };
+        Err(failure.explained(self.spec))
     }
 
     async fn call_before_deadline(&self, turn: &Turn<'_>) -> Result<Reply, Failure> {

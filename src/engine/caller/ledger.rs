@@ -17,6 +17,9 @@ pub(crate) trait Ledger: Send + Sync {
 
     fn spent_today(&self) -> Result<f64>;
 
+    /// Counts one call towards today's, unless `cap` calls have been counted already.
+    fn take_call(&self, cap: u64) -> Result<bool>;
+
     fn paused_until(&self, engine: &str) -> Result<Option<Timestamp>>;
 
     fn pause(&self, engine: &str, until: Timestamp) -> Result<()>;

@@ -114,7 +114,7 @@ impl Caller {
         self.state().tape.push(&engine, &request, outcome.as_ref().map(|answered| answered.raw.as_str()));
         (self.options.events)(match &outcome {
             Ok(answered) => Event::Answered { engine, role, cached: answered.cached },
-            Err(failure) => Event::Failed { engine, role, message: failure.message.clone() },
+            Err(failure) => Event::Failed { engine, role, cause: failure.kind, message: failure.message.clone() },
         });
         outcome.map(|answered| answered.value)
     }

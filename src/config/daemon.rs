@@ -1,0 +1,71 @@
+//! The `daemon` and `schedules` sections of the user's configuration.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer};
+use url::Url;
+
+use super::{Config, Recipe};
+use crate::model::{DAY, KeyFault, Period, Schedule, text};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct DaemonSettings {
+    /// Reviews that run at once.
+    pub(crate) workers: NonZeroUsize,
+    pub(crate) queue_limit: NonZeroUsize,
+    /// How long running reviews may go on after SIGTERM.
+    pub(crate) drain: Period,
+    pub(crate) fetch_every: Period,
+    #[serde(deserialize_with = "period_or_never")]
+    pub(crate) retention: Option<Period>,
+    #[serde(deserialize_with = "period_or_never")]
+    pub(crate) follow_up_after: Option<Period>,
+    /// Names under which the daemon is reached, beside `localhost` and addresses.
+    pub(crate) hosts: Vec<String>,
+    #[serde(deserialize_with = "web_address")]
+    pub(crate) webhook: Option<Url>,
+    /// A variable that holds the webhook's URL, for one that is a secret.
+    pub(crate) webhook_env: Option<String>,
+}
+
+impl Default for DaemonSettings {
+    fn default() -> Self {
+        Self {
+            workers: const { NonZeroUsize::new(8).unwrap() },
+            queue_limit: const { NonZeroUsize::new(5000).unwrap() },
+            drain: Period(Duration::from_mins(1)),
+            fetch_every: Period(Duration::from_mins(5)),
+            retention: None,
+            follow_up_after: Some(Period(DAY * 30)),
+            hosts: Vec::new(),
+            webhook: None,
+            webhook_env: None,
+        }
+    }
+}
+
+fn period_or_never<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Period>, D::Error> {
+    text::deserialize_parsed(from, |text| match text {
+        "never" => Ok(None),
+        _ => text.parse().map(Some).map_err(|cause| format!("{cause}, or `never`")),
+    })
+}
+
+fn web_address<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Error> {
+    text::deserialize_parsed(from, |text| {
+        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Some).ok_or_else(|| "must be a URL that starts with http:// or https://".to_owned())
+    })
+}
+
+impl Config {
+    pub(crate) fn check_schedule(&self, schedule: &Schedule) -> Result<(), KeyFault> {
+        schedule.check()?;
+        for name in &schedule.engines {
+            self.engine(name).map_err(|error| ("engines", error.message))?;
+        }
+        schedule.recipe.as_deref().map(Recipe::named).transpose().map(drop).map_err(|error| ("recipe", error.message))
+    }
+}

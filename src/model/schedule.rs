@@ -1,0 +1,195 @@
+//! Scheduled re-reviews, the batches that they start, and snoozed findings.
+
+use croner::Cron;
+use croner::parser::{CronParser, FixedTimeRule};
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{JobState, Period, Severity, Time, Verdict, named_enum};
+
+const MAX_TARGETS: usize = 1000;
+
+named_enum! {
+    /// What a schedule reviews.
+    Over {
+        /// The default branch's last commits, one by one.
+        Commits = "commits",
+        /// Branches that are not merged into the default branch.
+        Branches = "branches",
+        /// The latest run of each piece of work.
+        Runs = "runs",
+        /// Those of them that were refused or short of engines.
+        Incomplete = "incomplete",
+        /// AI-written changes that are due a second look.
+        FollowUps = "follow-ups",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Schedule {
+    pub(crate) cron: String,
+    #[serde(default = "utc")]
+    pub(crate) time_zone: String,
+    pub(crate) over: Over,
+    /// By default, every registered repository.
+    pub(crate) repo: Option<String>,
+    /// The most targets to take, newest first; of commits and branches, from each repository.
+    #[serde(default = "twenty")]
+    pub(crate) last: usize,
+    /// Leaves out commits, branches and runs older than this.
+    pub(crate) since: Option<Period>,
+    /// Only runs that had this verdict.
+    pub(crate) verdict: Option<Verdict>,
+    #[serde(default)]
+    pub(crate) engines: Vec<String>,
+    /// By default `pr`, or the recipe of the earlier run.
+    pub(crate) recipe: Option<String>,
+    /// Ask afresh, even where nothing has changed.
+    #[serde(default)]
+    pub(crate) fresh: bool,
+    #[serde(default)]
+    pub(crate) budget: Allowance,
+}
+
+fn utc() -> String {
+    "UTC".to_owned()
+}
+
+fn twenty() -> usize {
+    20
+}
+
+/// What a batch may use, or has used.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Allowance {
+    pub(crate) usd: f64,
+    pub(crate) calls: usize,
+}
+
+impl Allowance {
+    pub(crate) const NONE: Self = Self { usd: 0.0, calls: 0 };
+
+    pub(crate) fn total(parts: impl Iterator<Item = Self>) -> Self {
+        let Self { usd, calls } = parts.fold(Self::NONE, |a, b| Self { usd: a.usd + b.usd, calls: a.calls + b.calls });
+        // Rounded, so that it reads back from JSON as the same number.
+        Self { usd: (usd * 1e6).round() / 1e6, calls }
+    }
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self { usd: 20.0, calls: 500 }
+    }
+}
+
+/// A key, and what is wrong with its value.
+pub(crate) type KeyFault = (&'static str, String);
+
+impl Schedule {
+    pub(crate) fn new(cron: &str, over: Over) -> Self {
+        Self {
+            cron: cron.to_owned(),
+            time_zone: utc(),
+            over,
+            repo: None,
+            last: twenty(),
+            since: None,
+            verdict: None,
+            engines: Vec::new(),
+            recipe: None,
+            fresh: false,
+            budget: Allowance::default(),
+        }
+    }
+
+    /// A time that a change of clocks skips comes when the gap ends, and a repeated one comes once.
+    pub(crate) fn next_after(&self, time: Time) -> Result<Time, KeyFault> {
+        let zone = TimeZone::get(&self.time_zone)
+            .map_err(|_| ("time_zone", format!("`{}` is not a time zone such as Europe/Paris", self.time_zone)))?;
+        let parser = CronParser::builder().fixed_time_rule(FixedTimeRule::NoWildcard).build();
+        let cron: Cron = parser
+            .parse(&self.cron)
+            .map_err(|cause| ("cron", format!("`{}` is not a pattern such as \"0 3 * * *\": {cause}", self.cron)))?;
+        let whole_second = jiff::Timestamp::from_second(time.0.as_second()).unwrap_or(time.0);
+        let next = cron.find_next_occurrence(&whole_second.to_zoned_datetime(zone), false);
+        next.map(|next| Time(next.timestamp())).map_err(|_| ("cron", format!("`{}` never comes", self.cron)))
+    }
+
+    pub(crate) fn check(&self) -> Result<(), KeyFault> {
+        self.next_after(Time::now())?;
+        if !(1..=MAX_TARGETS).contains(&self.last) {
+            return Err(("last", format!("must be from 1 to {MAX_TARGETS}")));
+        }
+        if !(self.budget.usd.is_finite() && self.budget.usd > 0.0 && self.budget.calls > 0) {
+            return Err(("budget", "`usd` and `calls` must be above zero".to_owned()));
+        }
+        if self.verdict.is_some() && !matches!(self.over, Over::Runs | Over::Incomplete) {
+            return Err(("verdict", format!("filters earlier runs, so it cannot go with `{}`", self.over)));
+        }
+        Ok(())
+    }
+}
+
+/// One firing of a schedule.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Batch {
+    pub(crate) id: String,
+    pub(crate) schedule: String,
+    pub(crate) started_at: Time,
+    pub(crate) finished_at: Option<Time>,
+    /// What could not be included, and why.
+    pub(crate) notes: Vec<String>,
+    pub(crate) budget: Allowance,
+    pub(crate) spent: Allowance,
+    pub(crate) targets: Vec<BatchTarget>,
+    pub(crate) findings: Vec<BatchFinding>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct BatchTarget {
+    pub(crate) job: String,
+    pub(crate) description: String,
+    pub(crate) state: JobState,
+    pub(crate) verdict: Option<Verdict>,
+    pub(crate) note: Option<String>,
+    pub(crate) waiting_until: Option<Time>,
+    pub(crate) spent: Allowance,
+    /// The run that this is the follow-up of.
+    pub(crate) follows: Option<String>,
+}
+
+named_enum! {
+    BatchFindingState { New = "NEW", Persisting = "PERSISTING", Fixed = "FIXED", Snoozed = "SNOOZED" }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct BatchFinding {
+    pub(crate) id: String,
+    pub(crate) run: String,
+    pub(crate) repository: String,
+    pub(crate) state: BatchFindingState,
+    pub(crate) severity: Severity,
+    pub(crate) path: String,
+    pub(crate) line: u32,
+    pub(crate) title: String,
+}
+
+/// Keeps a finding out of batches' news for a while. It changes no verdict.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Snooze {
+    pub(crate) repository: String,
+    pub(crate) finding: String,
+    pub(crate) title: String,
+    pub(crate) until: Time,
+    pub(crate) by: String,
+    pub(crate) reason: Option<String>,
+}
+
+impl Snooze {
+    pub(crate) fn key(repository: &str, finding: &str) -> String {
+        format!("{finding} {repository}")
+    }
+}

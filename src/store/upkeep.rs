@@ -1,0 +1,111 @@
+//! Pruning, backup and restore.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use redb::ReadableTable;
+use tempfile::TempDir;
+
+use super::runs::{DIFFS, FINDING_RUNS, REPOSITORY_RUNS, RUNS, SUMMARIES};
+use super::{FILE, Fault, META, RunSummary, Store, batches, calls, decode, jobs, memory, table, unwritable};
+use crate::model::{Error, Result, Time};
+
+/// Other writers wait while a transaction lasts.
+const RUNS_PER_TRANSACTION: usize = 100;
+
+impl Store {
+    /// Removes runs, jobs and batches from before `cutoff`, with their diffs and answers, except
+    /// the runs that `spare` accepts. Judgments stay. Returns how many runs went.
+    pub(crate) fn prune(&self, cutoff: Time, spare: impl Fn(&RunSummary) -> bool) -> Result<usize> {
+        let (mut old, mut kept, before) = (Vec::new(), HashSet::new(), cutoff.to_string());
+        self.read(|reader| {
+            let Some(summaries) = table(reader, SUMMARIES)? else { return Ok(()) };
+            for entry in summaries.iter()? {
+                let (order, summary) = entry?;
+                let summary: RunSummary = decode(summary.value())?;
+                if summary.started_at >= before || spare(&summary) {
+                    kept.insert(summary.run);
+                } else {
+                    old.push((order.value(), summary));
+                }
+            }
+            Ok(())
+        })?;
+        for chunk in old.chunks(RUNS_PER_TRANSACTION) {
+            self.write(|writer| {
+                for (order, RunSummary { run, repository, .. }) in chunk {
+                    writer.open_table(RUNS)?.remove(run.as_str())?;
+                    writer.open_table(DIFFS)?.remove(run.as_str())?;
+                    writer.open_table(SUMMARIES)?.remove(order)?;
+                    writer.open_table(REPOSITORY_RUNS)?.remove((repository.as_str(), *order))?;
+                    let _ = fs::remove_dir_all(self.folder.join("runs").join(run));
+                }
+                let is_gone = |run: &str| chunk.iter().any(|(_, summary)| summary.run == run);
+                Ok(writer.open_table(FINDING_RUNS)?.retain(|_, run| !is_gone(run))?)
+            })?;
+        }
+        self.write(|writer| {
+            jobs::prune(writer, cutoff, &kept)?;
+            batches::prune(writer, cutoff)?;
+            // Ids start with the time, so this also finds the calls of runs that never finished.
+            let ids_before = cutoff.new_id();
+            let is_stale = |run: &str| run < ids_before.as_str() && !kept.contains(run);
+            let waiting = jobs::unfinished(writer)?;
+            let keys = calls::prune(writer, |run| is_stale(run) && !waiting.contains(run))?;
+            memory::forget(writer, &keys)
+        })?;
+        Ok(old.len())
+    }
+
+    /// Copies the store while other processes use it. Holding the write lock keeps the file still.
+    pub(crate) fn back_up(&self, to: &Path) -> Result<()> {
+        let scratch = scratch_beside(to)?;
+        self.write(|_| Ok(()))?;
+        let copy = || -> Result<(), Fault> {
+            let writer = self.database.begin_write()?;
+            fs::copy(self.folder.join(FILE), scratch.path().join(FILE))?;
+            Ok(writer.abort()?)
+        };
+        copy().map_err(|cause| unwritable(to, &*cause))?;
+        verify(scratch.path())?;
+        install(scratch.path(), to)
+    }
+
+    /// Replaces the store in `folder`, and returns where the old one was moved to.
+    pub(crate) fn restore(folder: &Path, from: &Path) -> Result<Option<PathBuf>> {
+        let path = folder.join(FILE);
+        let scratch = scratch_beside(&path)?;
+        let not_a_backup = |cause: &dyn std::fmt::Display| {
+            Error::input(format!("{}: cannot be restored: {cause}", from.display())).hint("nothing was changed")
+        };
+        fs::copy(from, scratch.path().join(FILE)).map_err(|cause| not_a_backup(&cause))?;
+        verify(scratch.path()).map_err(|_| not_a_backup(&"it is damaged, or no backup that this Tribunal can read"))?;
+        let aside = path.exists().then(|| folder.join(format!("{FILE}.replaced-{}", Time::now().new_id())));
+        if let Some(aside) = &aside {
+            fs::rename(&path, aside).map_err(|cause| unwritable(aside, &cause))?;
+        }
+        install(scratch.path(), &path).map(|()| aside)
+    }
+}
+
+fn scratch_beside(path: &Path) -> Result<TempDir> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut builder = tempfile::Builder::new();
+    builder.permissions(fs::Permissions::from_mode(0o700)).tempdir_in(folder).map_err(|cause| unwritable(path, &cause))
+}
+
+fn verify(folder: &Path) -> Result<()> {
+    let mut copy = Store::open(folder)?;
+    copy.database.check_integrity().map_err(|cause| Error::failure(format!("the copy is damaged: {cause}")))?;
+    copy.read(|reader| table(reader, META)?.map(drop).ok_or_else(|| "it is empty".into()))
+}
+
+fn install(scratch: &Path, to: &Path) -> Result<()> {
+    let copy = scratch.join(FILE);
+    fs::set_permissions(&copy, fs::Permissions::from_mode(0o600))
+        .and_then(|()| File::open(&copy)?.sync_all())
+        .and_then(|()| fs::rename(&copy, to))
+        .map_err(|cause| unwritable(to, &cause))
+}
