@@ -7,6 +7,7 @@ mod change;
 mod checks;
 mod cli;
 mod config;
+mod daemon;
 mod engine;
 mod model;
 mod report;

@@ -18,6 +18,9 @@ pub(super) struct Cli {
     /// Use this file instead of the user's config.yaml
     #[arg(long, global = true, value_name = "FILE", help_heading = "Global options")]
     pub(super) config: Option<PathBuf>,
+    /// Use the daemon at this URL, with the token in TRIBUNAL_TOKEN
+    #[arg(long, global = true, value_name = "URL", help_heading = "Global options")]
+    pub(super) server: Option<String>,
     #[command(subcommand)]
     pub(super) command: Command,
 }
@@ -62,6 +65,8 @@ pub(super) enum Command {
         #[command(flatten)]
         output: PlainOutput,
     },
+    #[command(flatten)]
+    Daemon(super::daemon::DaemonCommand),
     /// Show each engine, its login and who is billed
     Doctor(PlainOutput),
     /// Write a starting policy for this repository and a starting user configuration

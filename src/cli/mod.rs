@@ -1,6 +1,7 @@
 //! The command-line front end.
 
 mod args;
+mod daemon;
 mod doctor;
 mod exit;
 mod history;
@@ -25,7 +26,7 @@ use crate::model::{Error, Result};
 /// Runs the `tribunal` command with this process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    start_logging();
+    start_logging(matches!(cli.command, Command::Daemon(daemon::DaemonCommand::Serve { .. })));
     let exit = dispatch(cli).unwrap_or_else(|error| {
         output::print_error(&error);
         error.kind.into()
@@ -39,13 +40,14 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     }
     let dir =
         std::env::current_dir().map_err(|cause| Error::input(format!("the current folder cannot be read: {cause}")))?;
-    let place = Place { dir, home: Home::find()?, named_config: cli.config };
+    let place = Place { dir, home: Home::find()?, named_config: cli.config, server: cli.server };
     match cli.command {
         Command::Review(args) => return review::run(&place, &args),
         Command::Show { run, answers, output } => history::show(&place, run.as_deref(), answers, &output),
         Command::List { all, limit, output } => history::list(&place, all, limit, output),
         Command::Findings(output) => history::findings(&place, output),
         Command::Explain { finding, run, output } => history::explain(&place, &finding, run.as_deref(), output),
+        Command::Daemon(command) => return daemon::run(&place, command),
         Command::Doctor(output) => doctor::run(&place, output),
         Command::Init(output) => init::run(&place, output),
         Command::Completions { shell } => {
@@ -62,6 +64,7 @@ struct Place {
     dir: PathBuf,
     home: Home,
     named_config: Option<PathBuf>,
+    server: Option<String>,
 }
 
 impl Place {
@@ -81,8 +84,9 @@ fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
 }
 
 /// `TRIBUNAL_LOG` names a level. Only Tribunal's own records pass: dependencies log request bodies.
-fn start_logging() {
-    if let Some(level) = std::env::var("TRIBUNAL_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
+fn start_logging(is_daemon: bool) {
+    let named = std::env::var("TRIBUNAL_LOG").ok().and_then(|level| level.parse().ok());
+    if let Some(level) = named.or(is_daemon.then_some(tracing::Level::INFO)) {
         let to_stderr = tracing_subscriber::fmt::layer().with_ansi(false).with_writer(std::io::stderr);
         tracing_subscriber::registry().with(to_stderr).with(Targets::new().with_target("tribunal", level)).init();
     }

@@ -21,6 +21,9 @@ use crate::review::{self, Answers, Options, Recording, RubricChoice, Scope, Serv
 use crate::store::Store;
 
 pub(super) fn run(place: &Place, args: &ReviewArgs) -> Result<Exit> {
+    if let Some(client) = place.remote()? {
+        return super::daemon::review(place, &client, args);
+    }
     let config = place.config()?;
     args.output.check()?;
     args.record.as_deref().map(output::check_writable).transpose()?;
@@ -67,6 +70,7 @@ fn options(place: &Place, args: &ReviewArgs) -> Result<Options> {
         supplied: Supplied::load(&args.sarif, &args.junit, &args.cargo_json)?,
         author_model: args.author_model.clone(),
         allow_large: args.allow_large,
+        assignment: None,
         answers: match &args.replay {
             Some(path) => Answers::Replay(Box::new(Recording::load(path)?)),
             None if args.checks_only => Answers::None,
@@ -75,7 +79,7 @@ fn options(place: &Place, args: &ReviewArgs) -> Result<Options> {
     })
 }
 
-fn target(args: &TargetArgs) -> Result<Target> {
+pub(super) fn target(args: &TargetArgs) -> Result<Target> {
     Ok(match args {
         TargetArgs { base: Some(name), .. } => Target::Base(name.clone()),
         TargetArgs { commit: Some(name), .. } => Target::Commit(name.clone()),
@@ -94,7 +98,7 @@ fn target(args: &TargetArgs) -> Result<Target> {
 }
 
 /// The first signal stops the engines in stages. A second does not wait: their watchdogs end them.
-fn cancel_on_signal(cancel: CancellationToken) -> Result<()> {
+pub(super) fn cancel_on_signal(cancel: CancellationToken) -> Result<()> {
     let listen = |kind| signal(kind).map_err(|cause| Error::failure(format!("signals cannot be watched: {cause}")));
     let mut signals =
         [listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?, listen(SignalKind::hangup())?];

@@ -1,5 +1,6 @@
 //! Results as coloured text for people.
 
+pub(crate) mod daemon;
 mod history;
 mod page;
 mod review;

@@ -1,0 +1,81 @@
+//! The HTTP API.
+
+mod access;
+mod admin;
+mod connections;
+mod events;
+mod guard;
+mod jobs;
+mod monitoring;
+mod openapi;
+mod route;
+mod runs;
+mod schedules;
+
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use axum::routing::get;
+use axum::{Extension, Router, middleware};
+use tokio_util::sync::CancellationToken;
+
+use self::access::Access;
+pub(super) use self::connections::accept;
+use self::route::Route;
+use super::problem::Problem;
+use super::{Daemon, tokens};
+use crate::model::wire;
+use crate::store::Token;
+
+const DEFAULT_PAGE: usize = 50;
+const MAX_PAGE: usize = 500;
+
+/// Everything that needs a token. Both the router and the OpenAPI description are made from this.
+fn routes() -> Vec<Route> {
+    [jobs::routes(), events::routes(), runs::routes(), schedules::routes(), admin::routes(), monitoring::routes()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn api(daemon: &Arc<Daemon>) -> Router {
+    routes().into_iter().fold(Router::new(), |router, route| route.add_to(router)).with_state(daemon.clone())
+}
+
+/// For commands that have the store open, and so can do anything to it already.
+pub(super) fn owners_router(daemon: &Arc<Daemon>) -> Router {
+    api(daemon).fallback(no_such_route).layer(Extension(tokens::owner()))
+}
+
+/// Event streams end when `closing` is cancelled.
+pub(super) fn public_router(daemon: &Arc<Daemon>, first_token: Token, closing: CancellationToken) -> Router {
+    let access = Arc::new(Access::new(daemon.clone(), first_token));
+    let protected = api(daemon)
+        .method_not_allowed_fallback(async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes other methods")
+        })
+        .fallback(no_such_route)
+        .layer(Extension(closing))
+        .layer(middleware::from_fn_with_state(access.clone(), access::require_token));
+    Router::new()
+        .route("/healthz", get(monitoring::health).with_state(daemon.clone()))
+        .merge(access::session_router(access))
+        .merge(protected)
+        .layer(middleware::from_fn_with_state(daemon.clone(), guard::guard))
+}
+
+async fn no_such_route() -> Problem {
+    Problem::new(StatusCode::NOT_FOUND, "there is no such route").hint("/openapi.json lists them")
+}
+
+fn page_size(limit: Option<usize>) -> usize {
+    limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE)
+}
+
+/// `numbered` holds one item more than `size` if another page follows.
+fn page<T>(mut numbered: Vec<(u64, T)>, size: usize) -> wire::Page<T> {
+    let has_more = numbered.len() > size;
+    numbered.truncate(size);
+    let next = numbered.last().filter(|_| has_more).map(|(number, _)| *number);
+    wire::Page { items: numbered.into_iter().map(|(_, item)| item).collect(), next }
+}

@@ -1,0 +1,162 @@
+//! One route: its scope, its handler, and the types that describe it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::extract::{FromRequestParts, Query, RawPathParams, Request, State};
+use axum::handler::Handler;
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, MethodRouter, on};
+use axum::{Extension, Json, Router};
+use futures::StreamExt;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::config::file::MIB;
+use crate::daemon::Daemon;
+use crate::daemon::problem::{Outcome, Problem};
+use crate::model::{Error, Grant, Permission, text};
+
+const BODY_DEADLINE: Duration = Duration::from_secs(30);
+pub(super) const SMALL_BODY: usize = 64 * 1024;
+const MAX_BODY: usize = 16 * MIB;
+
+type Describe = fn(&mut SchemaGenerator) -> Schema;
+
+pub(super) enum Payload {
+    Json {
+        input: Describe,
+        output: Describe,
+    },
+    /// Its media type.
+    Other(&'static str),
+}
+
+pub(super) struct Route {
+    pub(super) method: Method,
+    pub(super) path: &'static str,
+    pub(super) permission: Permission,
+    pub(super) status: StatusCode,
+    pub(super) summary: &'static str,
+    pub(super) payload: Payload,
+    handler: MethodRouter<Arc<Daemon>>,
+}
+
+/// A request, as a handler sees it.
+pub(super) struct Call {
+    pub(super) daemon: Arc<Daemon>,
+    /// The name of the token.
+    pub(super) actor: String,
+    /// The parameter in the path, if it has one.
+    pub(super) id: String,
+    pub(super) headers: HeaderMap,
+}
+
+/// `line` is a method and a path, as in `GET /v1/reviews/{id}`.
+fn parse(line: &'static str) -> (Method, MethodFilter, &'static str) {
+    let (method, path) = line.split_once(' ').expect("a route has a method and a path");
+    let method: Method = method.parse().expect("a route has a known method");
+    (method.clone(), method.try_into().expect("a route has a known method"), path)
+}
+
+pub(super) fn has_body(method: &Method) -> bool {
+    matches!(*method, Method::POST | Method::PUT)
+}
+
+impl Route {
+    /// The input is the body of a `POST` or `PUT`, and otherwise the query. The handler may block.
+    pub(super) fn json<I, O>(
+        line: &'static str,
+        permission: Permission,
+        status: StatusCode,
+        summary: &'static str,
+        handler: fn(&Call, I) -> Outcome<O>,
+    ) -> Self
+    where
+        I: DeserializeOwned + JsonSchema + Send + 'static,
+        O: Serialize + JsonSchema + 'static,
+    {
+        let (method, filter, path) = parse(line);
+        let serve = move |State(daemon): State<Arc<Daemon>>, Extension(grant): Extension<Grant>, request: Request| async move {
+            let (mut parts, body) = request.into_parts();
+            let parameters =
+                RawPathParams::from_request_parts(&mut parts, &()).await.map_err(|it| Error::input(it.body_text()))?;
+            let id = parameters.iter().next().map(|(_, value)| value.to_owned()).unwrap_or_default();
+            let body = read_body(body, MAX_BODY).await?;
+            let work = move |daemon: &Arc<Daemon>| {
+                let input = match has_body(&parts.method) {
+                    true => parse_body(&body)?,
+                    false => Query::try_from_uri(&parts.uri).map_err(|it| Error::input(it.body_text()))?.0,
+                };
+                let output =
+                    handler(&Call { daemon: daemon.clone(), actor: grant.name, id, headers: parts.headers }, input)?;
+                Ok(if status == StatusCode::NO_CONTENT {
+                    status.into_response()
+                } else {
+                    (status, Json(output)).into_response()
+                })
+            };
+            daemon.blocking::<Response, Problem>(work).await
+        };
+        let payload = Payload::Json { input: I::json_schema, output: SchemaGenerator::subschema_for::<O> };
+        Self { method, path, permission, status, summary, payload, handler: on(filter, serve) }
+    }
+
+    /// A route for reading whose answer is not one JSON value of a known type.
+    pub(super) fn other<T: 'static>(
+        line: &'static str,
+        media_type: &'static str,
+        summary: &'static str,
+        handler: impl Handler<T, Arc<Daemon>>,
+    ) -> Self {
+        let (method, filter, path) = parse(line);
+        let (permission, payload) = (Permission::Read, Payload::Other(media_type));
+        Self { method, path, permission, status: StatusCode::OK, summary, payload, handler: on(filter, handler) }
+    }
+
+    pub(super) fn add_to(self, router: Router<Arc<Daemon>>) -> Router<Arc<Daemon>> {
+        router
+            .route(self.path, self.handler.route_layer(middleware::from_fn_with_state(self.permission, require_scope)))
+    }
+}
+
+async fn require_scope(
+    State(needed): State<Permission>,
+    Extension(grant): Extension<Grant>,
+    request: Request,
+    next: Next,
+) -> Outcome<Response> {
+    if !grant.scopes.contains(&needed) {
+        return Err(Problem::new(
+            StatusCode::FORBIDDEN,
+            format!("the token `{}` lacks the scope `{needed}`", grant.name),
+        ));
+    }
+    Ok(next.run(request).await)
+}
+
+pub(super) async fn read_body(body: Body, limit: usize) -> Outcome<Bytes> {
+    let read = async {
+        let (mut chunks, mut bytes, mut length) = (body.into_data_stream(), Vec::new(), 0);
+        // A client that is cut off while it sends sees a broken pipe and not the reason.
+        while let Some(chunk) = chunks.next().await.filter(|_| length <= limit * 4) {
+            let chunk = chunk.map_err(|_| Error::input("the body was cut off"))?;
+            length += chunk.len();
+            bytes.extend_from_slice(if length <= limit { &chunk } else { &[] });
+        }
+        let too_large =
+            || Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {} KiB", limit / 1024));
+        (length <= limit).then(|| bytes.into()).ok_or_else(too_large)
+    };
+    let too_slow = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
+    tokio::time::timeout(BODY_DEADLINE, read).await.map_err(too_slow)?
+}
+
+pub(super) fn parse_body<T: DeserializeOwned>(body: &[u8]) -> Outcome<T> {
+    let parsed = Json::from_bytes(if body.is_empty() { b"{}" } else { body });
+    Ok(parsed.map_err(|cause| Error::input(text::shorten(&crate::checks::mask(&cause.body_text()), 500)))?.0)
+}

@@ -1,0 +1,113 @@
+//! Routes for stored runs, whoever made them.
+
+use axum::http::StatusCode;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::route::{Call, Route};
+use crate::daemon::problem::{Outcome, Problem};
+use crate::model::Permission::Read;
+use crate::model::wire::{Nothing, Page, RunView};
+use crate::model::{self, DAY, RunDiff, Time, Verdict};
+use crate::store::{Run, RunSummary};
+
+const MAX_DAYS: u32 = 366;
+
+pub(super) fn routes() -> Vec<Route> {
+    vec![
+        Route::json("GET /v1/runs", Read, StatusCode::OK, "List runs, newest first", list),
+        Route::json("GET /v1/runs/{id}", Read, StatusCode::OK, "A run's report and its findings' trails", show),
+        Route::json("GET /v1/runs/{id}/diff", Read, StatusCode::OK, "A run's masked change and its rubric", diff),
+        Route::json("GET /v1/runs/{id}/answers", Read, StatusCode::OK, "The engines' raw answers", answers),
+        Route::json("GET /v1/series", Read, StatusCode::OK, "Runs, SNR, spend and precision by day", series),
+    ]
+}
+
+pub(super) fn run_of(call: &Call) -> Outcome<Run> {
+    let missing = || Problem::missing("run", &call.id).hint("`tribunal list --all` shows the runs");
+    call.daemon.store.run(&call.id)?.ok_or_else(missing)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Filter {
+    repository: Option<String>,
+    verdict: Option<Verdict>,
+    /// Part of an id or a description.
+    q: Option<String>,
+    before: Option<u64>,
+    limit: Option<usize>,
+}
+
+fn list(call: &Call, filter: Filter) -> Outcome<Page<RunSummary>> {
+    let (size, words) = (super::page_size(filter.limit), filter.q.unwrap_or_default().to_lowercase());
+    let mut found = Vec::new();
+    call.daemon.store.scan_runs(filter.before, |number, run| {
+        if filter.repository.as_ref().is_none_or(|name| *name == run.repository)
+            && filter.verdict.is_none_or(|verdict| verdict == run.verdict)
+            && (run.run.contains(&words) || run.description.to_lowercase().contains(&words))
+        {
+            found.push((number, run));
+        }
+        found.len() <= size
+    })?;
+    Ok(super::page(found, size))
+}
+
+fn show(call: &Call, _: Nothing) -> Outcome<RunView> {
+    run_of(call).map(|run| RunView { report: run.report, trails: run.trails })
+}
+
+fn diff(call: &Call, _: Nothing) -> Outcome<RunDiff> {
+    call.daemon.store.diff(&run_of(call)?.report.run)?.ok_or_else(|| Problem::missing("diff of the run", &call.id))
+}
+
+fn answers(call: &Call, _: Nothing) -> Outcome<Vec<model::Call>> {
+    Ok(call.daemon.store.calls(&run_of(call)?.report.run)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Span {
+    repository: Option<String>,
+    days: Option<u32>,
+}
+
+/// Simulated runs are left out. A ratio is null when there is nothing to divide by.
+#[derive(Serialize, JsonSchema)]
+struct Day {
+    day: String,
+    runs: usize,
+    findings: usize,
+    snr: Option<f64>,
+    usd: f64,
+    /// Reported findings that were judged on this day.
+    judged: usize,
+    /// The share of them that was useful.
+    precision: Option<f64>,
+}
+
+fn series(call: &Call, span: Span) -> Outcome<Vec<Day>> {
+    let (store, now, days) = (&call.daemon.store, Time::now(), span.days.unwrap_or(30).clamp(1, MAX_DAYS));
+    // Runs are in the order of finishing, so the scan goes a day further back than it needs.
+    let (horizon, mut runs) = (now.minus(DAY * (days + 1)).to_string(), Vec::new());
+    store.scan_runs(None, |_, run| {
+        let is_recent = run.started_at >= horizon;
+        if !run.simulated && span.repository.as_ref().is_none_or(|name| *name == run.repository) {
+            runs.push(run);
+        }
+        is_recent
+    })?;
+    let ratio = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
+    let day = |ago| {
+        let day = now.minus(DAY * ago).day();
+        let runs: Vec<&RunSummary> = runs.iter().filter(|run| run.started_at.starts_with(&day)).collect();
+        let sum = |count: fn(&RunSummary) -> usize| runs.iter().map(|run| count(run)).sum();
+        // The day's total also has what cancelled and pruned runs cost.
+        let usd = match span.repository {
+            Some(_) => runs.iter().filter_map(|run| run.usd).fold(0.0, |sum, usd| sum + usd),
+            None => store.spent_on(&day)?,
+        };
+        let snr = ratio(sum(|run| run.snr.kept), sum(|run| run.snr.raw));
+        Ok(Day { runs: runs.len(), findings: sum(|run| run.findings), snr, usd, judged: 0, precision: None, day })
+    };
+    (0..days).rev().map(day).collect()
+}

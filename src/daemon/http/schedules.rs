@@ -1,0 +1,111 @@
+//! Routes for schedules, batches and snoozes.
+
+use axum::http::StatusCode;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::route::{Call, Route};
+use crate::daemon::problem::{Outcome, Problem};
+use crate::model::Permission::{Admin, Judge, Read, Submit};
+use crate::model::wire::{NewSnooze, Nothing, ScheduleView};
+use crate::model::{Batch, Error, Schedule, Snooze, Time, text};
+
+pub(super) fn routes() -> Vec<Route> {
+    vec![
+        Route::json("GET /v1/schedules", Read, StatusCode::OK, "List schedules", list),
+        Route::json("PUT /v1/schedules/{name}", Admin, StatusCode::OK, "Add or replace a schedule", set),
+        Route::json("DELETE /v1/schedules/{name}", Admin, StatusCode::NO_CONTENT, "Remove a schedule", remove),
+        Route::json("POST /v1/schedules/{name}/run", Submit, StatusCode::ACCEPTED, "Start a batch now", run),
+        Route::json("GET /v1/batches", Read, StatusCode::OK, "List batches, newest first", batches),
+        Route::json("GET /v1/batches/{id}", Read, StatusCode::OK, "A batch's progress and findings", batch),
+        Route::json("DELETE /v1/batches/{id}", Submit, StatusCode::OK, "Cancel what is left of a batch", cancel),
+        Route::json("GET /v1/snoozes", Read, StatusCode::OK, "List snoozed findings", snoozes),
+        Route::json("POST /v1/snoozes", Judge, StatusCode::CREATED, "Snooze a finding", snooze),
+        Route::json("DELETE /v1/snoozes/{finding}", Judge, StatusCode::NO_CONTENT, "End a snooze", wake),
+    ]
+}
+
+fn list(call: &Call, _: Nothing) -> Outcome<Vec<ScheduleView>> {
+    Ok(call.daemon.schedules(Time::now())?)
+}
+
+fn set(call: &Call, schedule: Schedule) -> Outcome<ScheduleView> {
+    call.daemon.set_schedule(&call.id, schedule, Time::now())
+}
+
+fn remove(call: &Call, _: Nothing) -> Outcome<()> {
+    call.daemon.remove_schedule(&call.id, Time::now())
+}
+
+fn run(Call { daemon, id, .. }: &Call, _: Nothing) -> Outcome<Batch> {
+    let now = Time::now();
+    let schedule = daemon.schedule(id, now)?.definition;
+    Ok(daemon.start_batch(id, &schedule, daemon.select_targets(&schedule, now)?, None, now)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Filter {
+    schedule: Option<String>,
+    limit: Option<usize>,
+}
+
+fn batches(Call { daemon, .. }: &Call, filter: Filter) -> Outcome<Vec<Batch>> {
+    let ids = daemon.store.batch_ids(filter.schedule.as_deref(), super::page_size(filter.limit))?;
+    ids.iter().filter_map(|id| daemon.refresh_batch(id, Time::now()).map_err(Problem::from).transpose()).collect()
+}
+
+fn batch(call: &Call, _: Nothing) -> Outcome<Batch> {
+    call.daemon.refresh_batch(&call.id, Time::now())?.ok_or_else(|| Problem::missing("batch", &call.id))
+}
+
+fn cancel(call: &Call, _: Nothing) -> Outcome<Batch> {
+    // From the last, so that the queue does not start each just before it is cancelled.
+    for target in batch(call, Nothing {})?.targets.iter().rev().filter(|target| !target.state.has_ended()) {
+        call.daemon.cancel_unless_ended(&target.job, &call.actor)?;
+    }
+    batch(call, Nothing {})
+}
+
+fn snoozes(call: &Call, _: Nothing) -> Outcome<Vec<Snooze>> {
+    let all = call.daemon.store.all_named::<Snooze>()?.into_iter().map(|(_, snooze)| snooze);
+    Ok(all.filter(|snooze| snooze.until > Time::now()).collect())
+}
+
+fn snooze(call: &Call, request: NewSnooze) -> Outcome<Snooze> {
+    let (store, id) = (&call.daemon.store, request.finding.to_lowercase());
+    let missing = || Problem::missing("finding", &id);
+    let report = store.run_with_finding(&id, &request.repository.unwrap_or_default())?.ok_or_else(missing)?.report;
+    let mut matches = report.all_findings().filter(|(_, finding)| !id.is_empty() && finding.id.starts_with(&id));
+    let (_, finding) = matches.next().ok_or_else(missing)?;
+    if matches.next().is_some() {
+        return Err(Error::input(format!("more than one finding starts with `{id}`")).into());
+    }
+    let snooze = Snooze {
+        repository: report.repository.clone(),
+        finding: finding.id.clone(),
+        title: finding.title.clone(),
+        until: Time::now().plus(request.length.0),
+        by: call.actor.clone(),
+        reason: request.reason.map(|reason| text::shorten(&crate::checks::mask(&reason), 1000).into_owned()),
+    };
+    store.set_named(&Snooze::key(&snooze.repository, &snooze.finding), snooze.clone())?;
+    Ok(snooze)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Within {
+    pub(super) repository: Option<String>,
+}
+
+fn wake(call: &Call, Within { repository }: Within) -> Outcome<()> {
+    let mut found = snoozes(call, Nothing {})?;
+    found
+        .retain(|it| it.finding.starts_with(&call.id) && repository.as_ref().is_none_or(|name| *name == it.repository));
+    match &found[..] {
+        [] => Err(Problem::missing("snoozed finding", &call.id)),
+        [only] => {
+            Ok(call.daemon.store.remove_named::<Snooze>(&Snooze::key(&only.repository, &only.finding)).map(drop)?)
+        }
+        _ => Err(Error::input(format!("more than one snoozed finding starts with `{}`", call.id)).into()),
+    }
+}

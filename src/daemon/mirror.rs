@@ -1,0 +1,212 @@
+//! The daemon's copy of a registered repository. Nothing is ever checked out in it. Calls block.
+
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::change::{Repository, normalise_remote};
+use crate::model::{Error, Result, Time, text};
+
+const DEADLINE: Duration = Duration::from_mins(15);
+/// Reviewed commits must outlive a force push, for as long as their runs can be reviewed again.
+const SETTINGS: &[&str] = &["core.hooksPath=/dev/null", "gc.pruneExpire=never", "gc.autoDetach=false"];
+const VARIABLES: &[(&str, &str)] = &[
+    ("LC_ALL", "C"),
+    ("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh"),
+    ("GIT_LITERAL_PATHSPECS", "1"),
+    // Nobody is there to answer a prompt.
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("SSH_ASKPASS_REQUIRE", "force"),
+    ("SSH_ASKPASS", "false"),
+    // Made-up commits get the same id whenever they are made.
+    ("GIT_AUTHOR_NAME", "Tribunal"),
+    ("GIT_AUTHOR_EMAIL", "tribunal@localhost"),
+    ("GIT_AUTHOR_DATE", "@0 +0000"),
+    ("GIT_COMMITTER_NAME", "Tribunal"),
+    ("GIT_COMMITTER_EMAIL", "tribunal@localhost"),
+    ("GIT_COMMITTER_DATE", "@0 +0000"),
+];
+/// Set when Tribunal is run from a git hook, and then they are about another repository.
+const INHERITED: &[&str] =
+    &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_QUARANTINE_PATH"];
+
+pub(super) struct Mirror {
+    pub(super) dir: PathBuf,
+}
+
+impl Mirror {
+    pub(super) fn of(folder: &Path, name: &str) -> Self {
+        Self { dir: folder.join("repos").join(name) }
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        self.dir.join(".git/HEAD").exists()
+    }
+
+    /// Creates the copy if need be, and returns the default branch.
+    pub(super) fn fetch(&self, source: &str) -> Result<String> {
+        if !self.exists() {
+            std::fs::create_dir_all(&self.dir)
+                .map_err(|cause| Error::failure(format!("{} cannot be made: {cause}", self.dir.display())))?;
+            run(git_in(&self.dir).args(["init", "--quiet", "--template="]), "")?;
+        }
+        let refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+        self.git(&[&["fetch", "--quiet", "--prune", "--update-head-ok", "--", source], &refs[..]].concat())?;
+        let listing = self.git(&["ls-remote", "--symref", "--", source, "HEAD"])?;
+        let announced = listing.lines().find_map(|line| line.strip_prefix("ref: refs/heads/")?.split('\t').next());
+        // A working copy's HEAD is only whatever happens to be checked out.
+        let (first, last) = if Path::new(source).join(".git").exists() { (None, announced) } else { (announced, None) };
+        let mut candidates = first.into_iter().chain(["main", "master", "trunk"]).chain(last);
+        let default = candidates.find(|name| self.tip(name).is_some());
+        let default = default.ok_or_else(|| Error::input(format!("{source} has no default branch")))?;
+        self.git(&["symbolic-ref", "HEAD", &format!("refs/heads/{default}")])?;
+        Ok(default.to_owned())
+    }
+
+    /// For a commit that is on no branch, such as a pull request's. Not every server allows it.
+    pub(super) fn fetch_commit(&self, source: &str, id: &str) -> Option<String> {
+        self.git(&["fetch", "--quiet", "--", source, id]).ok().and_then(|_| self.commit(id))
+    }
+
+    /// Gives the copy the identity that clones of the source have, and returns it.
+    pub(super) fn identify(&self, source: &str) -> Result<String> {
+        let of_local_source = || {
+            let remotes =
+                run(git_in(Path::new(source)).args(["config", "--get-regexp", r"^remote\..*\.url$"]), "").ok()?;
+            let origin = remotes.lines().find(|line| line.starts_with("remote.origin.url "));
+            normalise_remote(origin.or(remotes.lines().next())?.split_once(' ')?.1)
+        };
+        if let Some(name) = normalise_remote(source).or_else(of_local_source) {
+            self.git(&["config", "remote.origin.url", &format!("ssh://{name}")])?;
+        }
+        let lost = || Error::failure(format!("{} is no longer a repository", self.dir.display()));
+        Repository::discover(&self.dir)?.ok_or_else(lost)?.identity()
+    }
+
+    pub(super) fn commit(&self, name: &str) -> Option<String> {
+        self.git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")]).ok()
+    }
+
+    pub(super) fn tip(&self, branch: &str) -> Option<String> {
+        self.git(&["show-ref", "--verify", "--hash", &format!("refs/heads/{branch}")]).ok()
+    }
+
+    pub(super) fn merge_base(&self, a: &str, b: &str) -> Option<String> {
+        self.git(&["merge-base", a, b]).ok()
+    }
+
+    /// The oldest commit in `head` and not in `base`.
+    pub(super) fn first_commit(&self, base: &str, head: &str) -> Result<Option<String>> {
+        Ok(self.git(&["rev-list", &format!("{base}..{head}"), "--"])?.lines().next_back().map(str::to_owned))
+    }
+
+    /// The default branch's own commits, newest first. A merge stands for what it brought in.
+    pub(super) fn recent_commits(&self, count: usize) -> Result<Vec<(Time, String)>> {
+        let count = format!("--max-count={count}");
+        self.dated(&["log", "--first-parent", "--no-show-signature", &count, "--format=%ct %H", "HEAD", "--"])
+    }
+
+    /// The branches that are not merged into the default one, the most recently changed first.
+    pub(super) fn open_branches(&self) -> Result<Vec<(Time, String)>> {
+        let format = "--format=%(committerdate:unix) %(refname:lstrip=2)";
+        self.dated(&["for-each-ref", "--no-merged=HEAD", "--sort=-committerdate", format, "refs/heads"])
+    }
+
+    /// Two made-up commits that differ as `paths` did at `base` and do at `tip`. Everything else is
+    /// as at `tip`, so that a review of them sees the old change in today's code. `None` if
+    /// they would not differ.
+    pub(super) fn replay(
+        &self,
+        base: &str,
+        head: Option<&str>,
+        tip: &str,
+        paths: &[&str],
+    ) -> Result<Option<(String, String)>> {
+        let moves =
+            self.git(&["diff-tree", "-r", "-M", "-z", "--diff-filter=R", "--name-status", head.unwrap_or(base), tip])?;
+        let moves: Vec<&str> = moves.split('\0').collect();
+        let moved = moves.chunks_exact(3).filter(|entry| paths.contains(&entry[1])).map(|entry| entry[2]);
+        let removed = paths.iter().copied().chain(moved).map(|path| format!("0 {}\t{path}\0", "0".repeat(tip.len())));
+        let entries =
+            removed.collect::<String>() + &self.git(&[&["ls-tree", "-r", "-z", base, "--"], paths].concat())?;
+
+        let scratch = tempfile::tempdir().map_err(|cause| Error::failure(format!("no temporary folder: {cause}")))?;
+        let indexed = |args: &[&str], input: &str| {
+            run(self.command(args).env("GIT_INDEX_FILE", scratch.path().join("index")), input)
+        };
+        indexed(&["read-tree", tip], "")?;
+        indexed(&["update-index", "-z", "--index-info"], &entries)?;
+        let (old_tree, new_tree) =
+            (indexed(&["write-tree"], "")?, self.git(&["rev-parse", &format!("{tip}^{{tree}}")])?);
+        if old_tree == new_tree {
+            return Ok(None);
+        }
+        let before = indexed(&["commit-tree", "--no-gpg-sign", &old_tree], "Before the change")?;
+        // The messages give the intent, and with the authors they say which models wrote it.
+        let log = |head| {
+            self.git(&[
+                "log",
+                "--no-show-signature",
+                "--format=%B%nCo-authored-by: %an <%ae>%n",
+                &format!("{base}..{head}"),
+                "--",
+            ])
+        };
+        let message = head.map(log).transpose()?.unwrap_or_default();
+        let after = indexed(&["commit-tree", "--no-gpg-sign", "-p", &before, &new_tree], &message)?;
+        Ok(Some((before, after)))
+    }
+
+    fn dated(&self, args: &[&str]) -> Result<Vec<(Time, String)>> {
+        let entry = |line: &str| {
+            let (second, name) = line.split_once(' ')?;
+            Some((Time(jiff::Timestamp::from_second(second.parse().ok()?).ok()?), name.to_owned()))
+        };
+        Ok(self.git(args)?.lines().filter_map(entry).collect())
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = git_in(&self.dir);
+        command.env("GIT_DIR", self.dir.join(".git")).args(args);
+        command
+    }
+
+    fn git(&self, args: &[&str]) -> Result<String> {
+        run(&mut self.command(args), "")
+    }
+}
+
+fn git_in(dir: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(dir).envs(VARIABLES.iter().copied()).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    for variable in INHERITED {
+        command.env_remove(variable);
+    }
+    command
+}
+
+fn run(command: &mut Command, input: &str) -> Result<String> {
+    let failed = |cause: &dyn std::fmt::Display| Error::failure(format!("git failed: {cause}"));
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    let mut child = command.spawn().map_err(|cause| failed(&cause))?;
+    let (group, input, (sender, receiver)) = (Pid::from_child(&child), input.to_owned(), mpsc::channel());
+    std::thread::spawn(move || {
+        // The commands that take input read all of it before they print.
+        let _ = child.stdin.take().map(|mut stdin| stdin.write_all(input.as_bytes()));
+        sender.send(child.wait_with_output())
+    });
+    let Ok(output) = receiver.recv_timeout(DEADLINE) else {
+        let _ = kill_process_group(group, Signal::KILL);
+        return Err(failed(&format!("it did not finish in {}", humantime::format_duration(DEADLINE))));
+    };
+    let output = output.map_err(|cause| failed(&cause))?;
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned()),
+        false => Err(failed(&crate::checks::mask(&text::one_line(&String::from_utf8_lossy(&output.stderr))))),
+    }
+}

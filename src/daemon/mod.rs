@@ -1,0 +1,77 @@
+//! The daemon: a durable queue, schedules, and the HTTP API over both.
+//!
+//! All lasting state is in the store. So commands can use the same routes in their own process,
+//! and whichever process holds the queue's lock does the work.
+
+mod client;
+mod http;
+mod lock;
+mod mirror;
+mod problem;
+mod queue;
+mod repos;
+mod schedule;
+mod serve;
+mod tokens;
+mod upkeep;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::client::Client;
+pub(crate) use self::schedule::Standalone;
+pub(crate) use self::serve::serve;
+pub(crate) use self::upkeep::restore;
+use crate::config::{Config, Home};
+use crate::engine::Pool;
+use crate::model::{Error, Result};
+use crate::store::Store;
+
+pub(crate) struct Daemon {
+    config: Config,
+    folder: PathBuf,
+    store: Arc<Store>,
+    /// One for all jobs, so that they share each engine's limits.
+    pool: Pool,
+    live: queue::Live,
+    fetching: repos::Turns,
+    /// Tells the queue that there may be work.
+    wake: Notify,
+    /// No more jobs are taken or started.
+    draining: CancellationToken,
+    /// Running jobs are stopped and go back in the queue.
+    halting: CancellationToken,
+}
+
+impl Daemon {
+    pub(crate) fn open(home: &Home, config: Config) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            config,
+            folder: home.data.clone(),
+            store: Arc::new(Store::open(&home.data)?),
+            pool: Pool::default(),
+            live: queue::Live::default(),
+            fetching: repos::Turns::default(),
+            wake: Notify::new(),
+            draining: CancellationToken::new(),
+            halting: CancellationToken::new(),
+        }))
+    }
+
+    /// Runs git or the store without holding up requests.
+    async fn blocking<T, E>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Arc<Self>) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        let daemon = self.clone();
+        let finished = tokio::task::spawn_blocking(move || work(&daemon)).await;
+        finished.map_err(|cause| Error::failure(format!("Tribunal stopped in mid-work: {cause}")))?
+    }
+}

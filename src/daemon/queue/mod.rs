@@ -1,0 +1,134 @@
+//! The queue: takes jobs in, and gives them to workers.
+
+mod live;
+mod spool;
+mod submit;
+mod work;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+pub(super) use self::live::{Live, Notice};
+use super::Daemon;
+use super::lock::{Lock, Role};
+use super::problem::{Outcome, Problem};
+use crate::model::{Job, JobState, Result, Time};
+
+/// How soon the queue sees what other processes did, and that a wait is over.
+const POLL: Duration = Duration::from_millis(250);
+/// A job that brings the process down must not do so for ever.
+const MAX_CRASHES: u32 = 20;
+
+struct Worker {
+    job: String,
+    lane: String,
+    cancel: CancellationToken,
+}
+
+impl Daemon {
+    /// Becomes the process that runs jobs, if no other is, and takes over what the last one left.
+    pub(super) fn take_queue(&self) -> Result<Option<Lock>> {
+        let Some(lock) = Lock::take(&self.folder, Role::Queue)? else { return Ok(None) };
+        // Waits end too, since a cap may have been raised. One that still holds is found at no cost.
+        self.store.update_stalled_jobs(|job| {
+            job.crashes += u32::from(job.state == JobState::Running);
+            let note =
+                (job.crashes >= MAX_CRASHES).then(|| format!("Tribunal died {MAX_CRASHES} times while running it"));
+            job.enter(if note.is_some() { JobState::Failed } else { JobState::Queued }, note, Time::now());
+        })?;
+        spool::sweep(self);
+        Ok(Some(lock))
+    }
+
+    /// Runs jobs, of one batch or of all, until the daemon has drained.
+    pub(super) async fn run_queue(self: Arc<Self>, mut lock: Option<Lock>, only_batch: Option<String>) {
+        while lock.is_none() {
+            if self.draining.run_until_cancelled(tokio::time::sleep(POLL)).await.is_none() {
+                return;
+            }
+            lock = logged(self.blocking(|daemon| daemon.take_queue()).await).flatten();
+        }
+        let (mut tasks, mut workers) = (JoinSet::new(), HashMap::<_, Worker>::new());
+        let mut poll = tokio::time::interval(POLL);
+        poll.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        while !(self.draining.is_cancelled() && tasks.is_empty()) {
+            while tasks.len() < self.config.daemon.workers.get() && !self.draining.is_cancelled() {
+                let busy: Vec<String> = workers.values().map(|worker| worker.lane.clone()).collect();
+                let only = only_batch.clone();
+                let is_free =
+                    move |lane: &str| only.as_ref().is_none_or(|it| it == lane) && !busy.iter().any(|it| it == lane);
+                let claimed = self.blocking(|daemon| daemon.store.claim(Time::now(), is_free)).await;
+                let Some(job) = logged(claimed).flatten() else { break };
+                let worker = Worker { job: job.id.clone(), lane: job.lane(), cancel: self.halting.child_token() };
+                workers.insert(tasks.spawn(work::run(self.clone(), job, worker.cancel.clone())).id(), worker);
+            }
+            tokio::select! {
+                Some(ended) = tasks.join_next_with_id() => drop(workers.remove(&ended.map_or_else(|it| it.id(), |it| it.0))),
+                () = self.wake.notified() => {}
+                _ = poll.tick() => self.stop_cancelled(workers.values()).await,
+            }
+        }
+    }
+
+    async fn stop_cancelled(self: &Arc<Self>, workers: impl Iterator<Item = &Worker>) {
+        if let Some(running) = logged(self.blocking(|daemon| daemon.store.running_jobs()).await) {
+            workers.filter(|worker| !running.contains(&worker.job)).for_each(|worker| worker.cancel.cancel());
+        }
+    }
+
+    pub(super) fn cancel_unless_ended(&self, id: &str, by: &str) -> Result<Option<Job>> {
+        self.change_job(id, |job| {
+            if !job.state.has_ended() {
+                job.enter(JobState::Cancelled, Some(format!("cancelled by {by}")), Time::now());
+            }
+        })
+    }
+
+    pub(super) fn cancel_job(&self, id: &str, by: &str) -> Outcome<Job> {
+        match self.cancel_unless_ended(id, by)?.ok_or_else(|| Problem::missing("job", id))? {
+            job if job.state == JobState::Cancelled => Ok(job),
+            job => Err(Problem::conflict(format!("{id} has already ended as {}", job.state))),
+        }
+    }
+
+    /// Also ends a job's wait.
+    pub(super) fn retry_job(&self, id: &str) -> Outcome<Job> {
+        let mut refusal = None;
+        let job = self.change_job(id, |job| {
+            refusal = match job.state {
+                JobState::Done => Some("it is done; submit it again for a new review"),
+                JobState::Running => Some("it is running"),
+                JobState::Failed | JobState::Cancelled if job.batch.is_some() => Some("run its schedule again instead"),
+                _ => None,
+            };
+            if refusal.is_none() {
+                job.crashes = 0;
+                job.enter(JobState::Queued, None, Time::now());
+            }
+        })?;
+        let job = job.ok_or_else(|| Problem::missing("job", id))?;
+        refusal.map_or(Ok(job), |why| Err(Problem::conflict(format!("{id} cannot be retried: {why}"))))
+    }
+
+    fn change_job(&self, id: &str, change: impl FnOnce(&mut Job)) -> Result<Option<Job>> {
+        Ok(self.store.update_job(id, change)?.inspect(|job| self.job_changed(job)))
+    }
+
+    fn job_changed(&self, job: &Job) {
+        if job.state.has_ended() {
+            spool::discard(self, &job.id);
+        }
+        tracing::info!(run = job.id, state = %job.state, note = job.note, by = job.submitted_by, "job");
+        self.live.announce(job);
+        self.wake.notify_one();
+    }
+}
+
+/// For background work, which is tried again and has nobody else to tell.
+pub(super) fn logged<T>(result: Result<T>) -> Option<T> {
+    result.inspect_err(|error| tracing::error!(error = error.message, "background work failed")).ok()
+}

@@ -1,0 +1,215 @@
+//! One attempt at one job.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use super::{logged, spool};
+use crate::change::Target;
+use crate::checks::{Supplied, mask};
+use crate::config::Budget;
+use crate::daemon::Daemon;
+use crate::model::{Allowance, Batch, DAY, Event, FailureKind, Job, JobState, Result, Subject, Time, Verdict};
+use crate::review::{self, Answers, Assignment, Options, RubricChoice, Scope, Services, SharedRubric};
+
+/// For an engine that is out of quota and not paused.
+const QUOTA_RECHECK: Duration = Duration::from_secs(30);
+const STORE_RETRY: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+enum Ending {
+    Done(Verdict),
+    Failed(String),
+    Wait { until: Time, why: String },
+    BatchBudgetSpent,
+    Interrupted,
+}
+
+pub(super) async fn run(daemon: Arc<Daemon>, job: Job, cancel: CancellationToken) {
+    let id = job.id.clone();
+    daemon.live.begin(&job);
+    daemon.job_changed(&job);
+    // A thread of its own, since a review parses and reads between its calls.
+    let attempted = daemon.blocking(move |daemon| {
+        let _span = tracing::info_span!("job", run = job.id).entered();
+        attempt(daemon, &job, &cancel)
+            .or_else(|error| if cancel.is_cancelled() { Ok(Ending::Interrupted) } else { Err(error) })
+    });
+    let ending = attempted.await.unwrap_or_else(|error| {
+        let hint = error.hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+        Ending::Failed(mask(&format!("{}{hint}", error.message)).into_owned())
+    });
+    // Giving up on a full disk would leave the job running for ever.
+    loop {
+        let (id, ending) = (id.clone(), ending.clone());
+        let is_settled = logged(daemon.blocking(move |daemon| settle(daemon, &id, ending)).await).is_some();
+        if is_settled || daemon.halting.run_until_cancelled(tokio::time::sleep(STORE_RETRY)).await.is_none() {
+            break;
+        }
+    }
+    daemon.live.end(&id);
+}
+
+fn settle(daemon: &Daemon, id: &str, ending: Ending) -> Result<()> {
+    let (state, note) = match &ending {
+        Ending::Done(_) => (JobState::Done, None),
+        Ending::Failed(why) => (JobState::Failed, Some(why.clone())),
+        Ending::Wait { why, .. } => (JobState::Queued, Some(why.clone())),
+        Ending::BatchBudgetSpent => (JobState::Cancelled, Some("the batch's budget is spent".to_owned())),
+        Ending::Interrupted => (JobState::Queued, None),
+    };
+    let job = daemon.change_job(id, |job| {
+        if job.state == JobState::Running {
+            job.enter(state, note, Time::now());
+            match ending {
+                Ending::Done(verdict) => job.verdict = Some(verdict),
+                Ending::Wait { until, .. } => job.waiting_until = Some(until),
+                _ => {}
+            }
+        }
+    })?;
+    let Some(job) = job else { return Ok(()) };
+    daemon.live.count("attempts_total", format!("state={:?}", job.state.as_str()), 1.0);
+    job.batch.map_or(Ok(()), |batch| daemon.refresh_batch(&batch, Time::now()).map(drop))
+}
+
+fn attempt(daemon: &Arc<Daemon>, job: &Job, cancel: &CancellationToken) -> Result<Ending> {
+    // The last process may have died between storing the run and ending the job.
+    if let Some(run) = daemon.store.run(&job.id)? {
+        return Ok(Ending::Done(run.report.verdict));
+    }
+    let batch = job.batch.as_ref().map(|id| daemon.refresh_batch(id, Time::now())).transpose()?.flatten();
+    let mut config = daemon.config.clone();
+    if let Some(Batch { budget, spent, .. }) = &batch {
+        if is_spent(*budget, *spent) {
+            return Ok(Ending::BatchBudgetSpent);
+        }
+        config.budget.calls_per_run = config.budget.calls_per_run.min(budget.calls - spent.calls);
+        config.budget.usd_per_run = config.budget.usd_per_run.min(budget.usd - spent.usd);
+    }
+    let scope = Scope::new(options(daemon, job, batch.as_ref())?, config)?;
+    let watch = Arc::new(Watch {
+        daemon: daemon.clone(),
+        job: job.clone(),
+        budget: scope.config.budget,
+        cancel: cancel.child_token(),
+        hold: Mutex::default(),
+    });
+    let watching = watch.clone();
+    let services = Services {
+        store: daemon.store.clone(),
+        pool: daemon.pool.clone(),
+        cancel: watch.cancel.clone(),
+        events: Arc::new(move |event| watching.observe(&event)),
+    };
+    match Handle::current().block_on(review::run(scope, &services)) {
+        Ok(finished) => {
+            daemon.live.count("review_seconds_total", String::new(), finished.report.usage.seconds);
+            daemon.live.count("reviews_total", format!("verdict={:?}", finished.report.verdict.as_str()), 1.0);
+            Ok(Ending::Done(finished.report.verdict))
+        }
+        Err(error) => watch.hold.lock().unwrap_or_else(PoisonError::into_inner).take().ok_or(error),
+    }
+}
+
+fn is_spent(budget: Allowance, spent: Allowance) -> bool {
+    spent.calls >= budget.calls || spent.usd >= budget.usd
+}
+
+fn options(daemon: &Daemon, job: &Job, batch: Option<&Batch>) -> Result<Options> {
+    let order = job.order.clone();
+    let repo = order.repo.as_deref().map(|name| daemon.repo(name)).transpose()?;
+    // A restored store comes without its copies.
+    repo.iter().filter(|repo| !daemon.mirror(repo).exists()).try_for_each(|repo| daemon.fetch(repo).map(drop))?;
+    let target = match order.subject {
+        Subject::Commits { base: None, head } => Target::Commit(head),
+        Subject::Commits { base: Some(base), head } => Target::Range(format!("{base}..{head}")),
+        Subject::Patch { .. } if repo.is_none() => Target::LonePatch(spool::patch(daemon, job)?.into_bytes()),
+        Subject::Patch { .. } => {
+            Target::Patch { name: "diff".to_owned(), bytes: spool::patch(daemon, job)?.into_bytes() }
+        }
+    };
+    let shared_rubric = batch.map(|batch| SharedRubric {
+        store: daemon.store.clone(),
+        batch: batch.id.clone(),
+        targets: batch.targets.len(),
+    });
+    Ok(Options {
+        dir: repo.map_or(daemon.folder.clone(), |repo| daemon.mirror(&repo).dir),
+        target,
+        intent: order.intent,
+        engines: order.engines,
+        recipe: order.recipe,
+        rubric: RubricChoice::Kept,
+        supplied: Supplied::default(),
+        author_model: order.author_model,
+        allow_large: order.allow_large,
+        answers: Answers::Engines { use_cache: !order.fresh, record: false },
+        assignment: Some(Assignment {
+            run: job.id.clone(),
+            description: order.description,
+            branch: order.branch,
+            lineage: order.lineage,
+            shared_rubric,
+        }),
+    })
+}
+
+/// Stops a review that a quota or a cap would spoil, before it can be stored with a verdict.
+struct Watch {
+    daemon: Arc<Daemon>,
+    job: Job,
+    budget: Budget,
+    cancel: CancellationToken,
+    hold: Mutex<Option<Ending>>,
+}
+
+impl Watch {
+    fn observe(&self, event: &Event) {
+        tracing::debug!(?event);
+        self.daemon.live.observe(&self.job.id, event);
+        let mut hold = self.hold.lock().unwrap_or_else(PoisonError::into_inner);
+        match event {
+            Event::Failed { engine, cause, message, .. } if hold.is_none() => {
+                *hold =
+                    self.hold_for(engine, *cause, message).unwrap_or_else(|error| Some(Ending::Failed(error.message)));
+            }
+            // Only between stages, so that the other engines' answers arrive and are stored.
+            Event::Stage(_) if hold.is_some() => self.cancel.cancel(),
+            _ => {}
+        }
+    }
+
+    fn hold_for(&self, engine: &str, cause: FailureKind, message: &str) -> Result<Option<Ending>> {
+        let (store, now) = (&self.daemon.store, Time::now());
+        let wait = |until| Ok(Some(Ending::Wait { until, why: message.to_owned() }));
+        match cause {
+            FailureKind::Quota => wait(store.paused_until(engine)?.map_or(now.plus(QUOTA_RECHECK), Time)),
+            FailureKind::Budget => {
+                let calls = store.calls_today()?;
+                if store.spent_today()? >= self.budget.usd_per_day
+                    || self.budget.calls_per_day.is_some_and(|cap| calls >= cap)
+                {
+                    let into_day = now.0.as_second().unsigned_abs() % DAY.as_secs();
+                    return wait(now.plus(DAY - Duration::from_secs(into_day)));
+                }
+                Ok(self.is_capped_by_batch()?.then_some(Ending::BatchBudgetSpent))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether the run had less than a run may usually use, because that was all its batch had left.
+    fn is_capped_by_batch(&self) -> Result<bool> {
+        let Some(id) = &self.job.batch else { return Ok(false) };
+        let left = |batch: Batch| {
+            batch.budget.calls.saturating_sub(batch.spent.calls) <= self.budget.calls_per_run
+                || batch.budget.usd - batch.spent.usd <= self.budget.usd_per_run
+        };
+        let usual = self.daemon.config.budget;
+        let is_lowered = self.budget.calls_per_run < usual.calls_per_run || self.budget.usd_per_run < usual.usd_per_run;
+        Ok(is_lowered && self.daemon.store.named(id)?.is_some_and(left))
+    }
+}

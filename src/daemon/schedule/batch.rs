@@ -1,0 +1,131 @@
+//! Starts batches, and gathers their jobs' results.
+
+use super::targets::{Selected, Selection};
+use crate::daemon::Daemon;
+use crate::model::{
+    Allowance, Batch, BatchFinding, BatchFindingState, BatchTarget, Finding, FindingState, Job, JobState, Result,
+    Schedule, Snooze, Time,
+};
+use crate::store::{Alarm, Announcement};
+
+impl Daemon {
+    /// If the schedule's last batch has not finished, that one is returned and none is started.
+    pub(in crate::daemon) fn start_batch(
+        &self,
+        name: &str,
+        schedule: &Schedule,
+        selection: Selection,
+        alarm: Option<&Alarm>,
+        now: Time,
+    ) -> Result<Batch> {
+        let id = now.new_id();
+        let (mut targets, mut jobs) = (Vec::new(), Vec::<(Job, _)>::new());
+        for Selected { order, patch, follows } in selection.targets {
+            let mut job = Job { batch: Some(id.clone()), ..Job::new(order, &format!("schedule {name}"), now) };
+            while jobs.iter().any(|(other, _)| other.id == job.id) {
+                job.id = now.new_id();
+            }
+            targets.push(target(&job, Allowance::NONE, follows));
+            jobs.push((job, patch));
+        }
+        let batch = Batch {
+            id,
+            schedule: name.to_owned(),
+            started_at: now,
+            finished_at: None,
+            notes: selection.notes,
+            budget: schedule.budget,
+            spent: Allowance::NONE,
+            targets,
+            findings: Vec::new(),
+        };
+        let batch = self.store.open_batch(batch, jobs, alarm)?;
+        tracing::info!(batch = batch.id, schedule = name, targets = batch.targets.len(), "batch");
+        self.wake.notify_one();
+        Ok(self.refresh_batch(&batch.id, now)?.unwrap_or(batch))
+    }
+
+    /// The batch with its jobs' latest states.
+    pub(in crate::daemon) fn refresh_batch(&self, id: &str, now: Time) -> Result<Option<Batch>> {
+        loop {
+            let Some(before) = self.store.named::<Batch>(id)? else { return Ok(None) };
+            let batch = self.advanced(before.clone(), now)?;
+            let has_news =
+                batch.finished_at.is_some() && batch.findings.iter().any(|it| it.state == BatchFindingState::New);
+            let announcement = (has_news && self.has_webhook()).then_some(Announcement { attempts: 0, due: now });
+            if batch == before || self.store.advance_batch(&before, &batch, announcement)? {
+                return Ok(Some(batch));
+            }
+        }
+    }
+
+    fn advanced(&self, mut batch: Batch, now: Time) -> Result<Batch> {
+        for slot in batch.targets.iter_mut().filter(|target| !target.state.has_ended()) {
+            let Some(job) = self.store.job(&slot.job)? else {
+                (slot.state, slot.note) = (JobState::Cancelled, Some("its job has been pruned".to_owned()));
+                continue;
+            };
+            let spent = if job.started_at.is_some() { self.spent_by(&job.id)? } else { Allowance::NONE };
+            *slot = target(&job, spent, slot.follows.take());
+            if job.state == JobState::Done {
+                batch.findings.extend(self.findings_of(&job.id, now)?);
+            }
+            // One that the budget left out comes up again in the next batch.
+            if let Some(original) =
+                slot.follows.as_ref().filter(|_| matches!(job.state, JobState::Done | JobState::Failed))
+            {
+                self.mark_followed_up(original)?;
+                self.mark_followed_up(&job.id)?;
+            }
+        }
+        batch.spent = Allowance::total(batch.targets.iter().map(|target| target.spent));
+        if batch.targets.iter().all(|target| target.state.has_ended()) {
+            batch.finished_at.get_or_insert(now);
+        }
+        Ok(batch)
+    }
+
+    /// Over all of a job's attempts.
+    fn spent_by(&self, job: &str) -> Result<Allowance> {
+        let calls = self.store.calls(job)?;
+        Ok(Allowance::total(calls.iter().map(|call| Allowance { usd: call.usage.usd.unwrap_or(0.0), calls: 1 })))
+    }
+
+    fn findings_of(&self, run: &str, now: Time) -> Result<Vec<BatchFinding>> {
+        let Some(report) = self.store.run(run)?.map(|run| run.report) else { return Ok(Vec::new()) };
+        let brief = |finding: &Finding, state| BatchFinding {
+            id: finding.id.clone(),
+            run: report.run.clone(),
+            repository: report.repository.clone(),
+            state,
+            severity: finding.severity,
+            path: finding.path.clone(),
+            line: finding.line,
+            title: finding.title.clone(),
+        };
+        let open = |finding: &Finding| {
+            let snooze = self.store.named::<Snooze>(&Snooze::key(&report.repository, &finding.id))?;
+            let state = match finding.state {
+                _ if snooze.is_some_and(|snooze| snooze.until > now) => BatchFindingState::Snoozed,
+                FindingState::New => BatchFindingState::New,
+                FindingState::Persisting => BatchFindingState::Persisting,
+            };
+            Ok(brief(finding, state))
+        };
+        let fixed = report.fixed.iter().map(|finding| Ok(brief(finding, BatchFindingState::Fixed)));
+        report.findings.iter().map(open).chain(fixed).collect()
+    }
+}
+
+fn target(job: &Job, spent: Allowance, follows: Option<String>) -> BatchTarget {
+    BatchTarget {
+        job: job.id.clone(),
+        description: job.order.description.clone(),
+        state: job.state,
+        verdict: job.verdict,
+        note: job.note.clone(),
+        waiting_until: job.waiting_until,
+        spent,
+        follows,
+    }
+}

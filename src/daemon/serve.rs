@@ -1,0 +1,95 @@
+//! The life of `tribunal serve`: start, background work, and the drain.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::lock::{Lock, Role};
+use super::queue::logged;
+use super::{Daemon, http, tokens};
+use crate::model::{Error, Result, Time};
+
+const SECOND: Duration = Duration::from_secs(1);
+
+/// `on_ready` gets the address once requests are taken.
+pub(crate) async fn serve(daemon: Arc<Daemon>, listen: SocketAddr, on_ready: impl FnOnce(SocketAddr)) -> Result<()> {
+    let watch = |kind| signal(kind).map_err(|cause| Error::failure(format!("signals cannot be watched: {cause}")));
+    let (mut terminate, mut interrupt) = (watch(SignalKind::terminate())?, watch(SignalKind::interrupt())?);
+    let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+    daemon.webhook()?;
+    let _lock = become_server(&daemon).await?;
+    let unable =
+        |cause| Error::failure(format!("cannot listen on {listen}: {cause}")).hint("choose another with --listen");
+    let listener = TcpListener::bind(listen).await.map_err(unable)?;
+    let address = listener.local_addr().map_err(unable)?;
+    let closing = CancellationToken::new();
+    let router = http::public_router(&daemon, tokens::first(&daemon.folder)?, closing.clone());
+    if tokens::from_environment().is_none() {
+        tracing::info!(file = %tokens::file(&daemon.folder).display(), "the first token is in a file");
+    }
+    if !address.ip().is_loopback() {
+        tracing::warn!("tokens travel unencrypted beyond this machine: put a TLS proxy in front");
+    }
+
+    let mut queue = tokio::spawn(daemon.clone().run_queue(daemon.take_queue()?, None));
+    let server = tokio::spawn(http::accept(listener, router, closing.clone()));
+    start_chores(&daemon);
+    on_ready(address);
+
+    tokio::select! {
+        () = signalled() => {}
+        _ = &mut queue => return Err(Error::failure("the queue stopped unexpectedly")),
+    }
+    tracing::info!(limit = %daemon.config.daemon.drain, "draining; a second signal stops at once");
+    daemon.draining.cancel();
+    tokio::select! {
+        _ = &mut queue => {}
+        _ = tokio::time::timeout(daemon.config.daemon.drain.0, signalled()) => {
+            daemon.halting.cancel();
+            let _ = queue.await;
+        }
+    }
+    closing.cancel();
+    let _ = tokio::time::timeout(SECOND * 2, server).await;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+/// A daemon that was just killed, or a command that looks for one, may hold the lock for a moment.
+async fn become_server(daemon: &Daemon) -> Result<Lock> {
+    for _ in 0..20 {
+        if let Some(lock) = Lock::take(&daemon.folder, Role::Server)? {
+            return Ok(lock);
+        }
+        tokio::time::sleep(SECOND / 10).await;
+    }
+    Err(Error::failure(format!("another daemon is serving {}", daemon.folder.display()))
+        .hint("stop it, or set TRIBUNAL_HOME to another folder"))
+}
+
+fn start_chores(daemon: &Arc<Daemon>) {
+    let settings = &daemon.config.daemon;
+    let prune_every = settings.retention.map_or(Duration::MAX, |it| it.0).clamp(SECOND, Duration::from_hours(1));
+    repeat(daemon, SECOND, |daemon| async move { daemon.blocking(|it| it.tick(Time::now())).await });
+    repeat(daemon, SECOND, |daemon| async move { daemon.announce(Time::now()).await });
+    repeat(daemon, settings.fetch_every.0, |daemon| async move { daemon.blocking(|it| it.fetch_all()).await });
+    repeat(daemon, prune_every, |daemon| async move { daemon.blocking(|it| it.prune(Time::now())).await });
+}
+
+fn repeat<F: Future<Output = Result<()>> + Send + 'static>(
+    daemon: &Arc<Daemon>,
+    pause: Duration,
+    chore: fn(Arc<Daemon>) -> F,
+) {
+    let daemon = daemon.clone();
+    tokio::spawn(daemon.draining.clone().run_until_cancelled_owned(async move {
+        loop {
+            logged(chore(daemon.clone()).await);
+            tokio::time::sleep(pause).await;
+        }
+    }));
+}
