@@ -41,6 +41,11 @@ pub(crate) async fn diagnose(spec: &EngineSpec) -> Health {
             let engine = CliEngine::new(spec, cli, Arc::clone(&environment));
             tokio::join!(engine.find_version(), engine.check_login())
         }
+        // Whatever listens on a preset's port is not contacted until the user names the engine.
+        Backend::Api(api) if api.is_loopback() && !spec.is_user_defined() => {
+            let problem = format!("{0} is not set up: add `engines.{0}` to your configuration", spec.name);
+            return Health { ready: false, version: None, login: "none".into(), problem: Some(problem) };
+        }
         Backend::Api(api) => (None, ApiEngine::new(spec, api, Arc::clone(&environment)).check().await),
         Backend::Command { program, .. } => {
             (None, environment.find_command(program).map(|_| "the program's own".into()))
