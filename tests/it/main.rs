@@ -1,6 +1,8 @@
 //! End-to-end tests of the `tribunal` command, in one binary so that it is linked once.
 
 mod apis;
+mod daemon;
+mod daemon_access;
 mod outputs;
 mod processes;
 mod promises;

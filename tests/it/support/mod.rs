@@ -1,5 +1,6 @@
 //! A sealed world for each test: its own repository and home, and no engine but its own.
 
+pub(crate) mod daemon;
 mod models;
 
 use std::fs;
