@@ -22,6 +22,11 @@ version: 1
 
 #budget: {calls_per_run: 60, usd_per_run: 10, usd_per_day: 100}
 
+# For `tribunal serve`; see docs/daemon.md and docs/schedules.md.
+#daemon: {workers: 8, retention: 90d}
+#schedules:
+#  nightly: {cron: "0 3 * * *", time_zone: UTC, over: branches, budget: {usd: 5}}
+
 # Policy can be set here too. A repository cannot loosen what is locked.
 #gate: {threshold: 3.5, fail_on: high}
 #locked: [gate.threshold, gate.fail_on]

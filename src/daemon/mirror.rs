@@ -130,10 +130,13 @@ impl Mirror {
         let moves =
             self.git(&["diff-tree", "-r", "-M", "-z", "--diff-filter=R", "--name-status", head.unwrap_or(base), tip])?;
         let moves: Vec<&str> = moves.split('\0').collect();
-        let moved = moves.chunks_exact(3).filter(|entry| paths.contains(&entry[1])).map(|entry| entry[2]);
-        let removed = paths.iter().copied().chain(moved).map(|path| format!("0 {}\t{path}\0", "0".repeat(tip.len())));
-        let entries =
-            removed.collect::<String>() + &self.git(&[&["ls-tree", "-r", "-z", base, "--"], paths].concat())?;
+        // A file that has since moved is compared under its new name.
+        let now_at = |path: &str| moves.chunks_exact(3).find(|it| it[1] == path).map_or(path, |it| it[2]).to_owned();
+        let then = self.git(&[&["ls-tree", "-r", "-z", base, "--"], paths].concat())?;
+        let removed = paths.iter().map(|path| format!("0 {}\t{}\0", "0".repeat(tip.len()), now_at(path)));
+        let restored = then.split('\0').filter_map(|entry| entry.split_once('\t'));
+        let entries: String =
+            removed.chain(restored.map(|(blob, path)| format!("{blob}\t{}\0", now_at(path)))).collect();
 
         let scratch = tempfile::tempdir().map_err(|cause| Error::failure(format!("no temporary folder: {cause}")))?;
         let indexed = |args: &[&str], input: &str| {

@@ -61,6 +61,9 @@ impl Store {
 
     /// Copies the store while other processes use it. Holding the write lock keeps the file still.
     pub(crate) fn back_up(&self, to: &Path) -> Result<()> {
+        if to.canonicalize().is_ok_and(|to| self.folder.join(FILE).canonicalize().is_ok_and(|own| own == to)) {
+            return Err(Error::input(format!("{} is the store itself", to.display())));
+        }
         let scratch = scratch_beside(to)?;
         self.write(|_| Ok(()))?;
         let copy = || -> Result<(), Fault> {

@@ -3,10 +3,12 @@
 mod apis;
 mod daemon;
 mod daemon_access;
+mod daemon_commands;
 mod outputs;
 mod processes;
 mod promises;
 mod rereview;
+mod schedules;
 mod scope;
 mod support;
 mod targets;

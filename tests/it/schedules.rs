@@ -1,0 +1,173 @@
+//! Batches of re-reviews. When they fire is tested on an injected clock, beside the code.
+
+use futures::executor::block_on;
+use serde_json::{Value, json};
+use wiremock::matchers::any;
+use wiremock::{Mock, MockServer, ResponseTemplate};
+
+use crate::support::daemon::{Daemon, configure, eventually};
+use crate::support::{Models, STATS, STATS_WITH_MEAN, World, column, finding, review};
+
+/// Both engines report the defect wherever they are shown it.
+fn registered() -> (World, Models) {
+    let world = World::with_change();
+    let models = Models::seat(&world, &["a", "b"]);
+    models.on("a b", "review", |asked| {
+        let found = asked.prompt.contains("/ len(values)") && !asked.prompt.contains("if not values");
+        review(asked, &Vec::from_iter(found.then(|| finding(json!({})))), 4)
+    });
+    assert_eq!(world.run(&["repo", "add", "shop", "."]).code, Some(0));
+    (world, models)
+}
+
+fn add(world: &World, options: &[&str]) {
+    let ran = world.run(&[&["schedule", "add", "s", "--cron", "@yearly"], options].concat());
+    assert_eq!(ran.code, Some(0), "{ran:?}");
+}
+
+fn run(world: &World, name: &str) -> Value {
+    world.run(&["schedule", "run", name, "--format", "json"]).json()
+}
+
+fn states(batch: &Value) -> Vec<&str> {
+    column(&batch["findings"], "state")
+}
+
+#[test]
+fn batches_report_what_is_new_persisting_snoozed_and_fixed_and_ask_only_about_changes() {
+    let (world, _models) = registered();
+    add(&world, &["--over", "branches"]);
+    let first = run(&world, "s");
+    assert_eq!((states(&first), first["finished_at"].is_string()), (vec!["NEW"], true), "{first:#}");
+    let second = run(&world, "s");
+    assert_eq!((states(&second), &second["spent"]["calls"]), (vec!["PERSISTING"], &json!(0)));
+
+    let id = first["findings"][0]["id"].as_str().unwrap();
+    assert_eq!(world.run(&["schedule", "snooze", &id[..4], "--for", "7d"]).code, Some(0));
+    let snoozed = run(&world, "s");
+    assert_eq!((states(&snoozed), &snoozed["targets"][0]["verdict"]), (vec!["SNOOZED"], &json!("REQUEST_CHANGES")));
+    assert_eq!(world.run(&["schedule", "unsnooze", id]).code, Some(0));
+
+    add(&world, &["--over", "branches", "--fresh"]);
+    let fresh = run(&world, "s");
+    assert!(states(&fresh) == ["PERSISTING"] && fresh["spent"]["calls"].as_u64() >= Some(2), "{fresh:#}");
+
+    let cured = STATS_WITH_MEAN.replace("    return total", "    if not values:\n        return 0\n    return total");
+    world.write("src/stats.py", cured).commit("Guard");
+    assert_eq!(states(&run(&world, "s")), ["FIXED"]);
+    let shown = world.run(&["schedule", "show", "s"]).stdout;
+    assert!(shown.contains("1 of 1 target reviewed") && shown.contains("Fixed (1)"), "{shown}");
+}
+
+fn with_four_commits() -> (World, Models) {
+    let (world, models) = registered();
+    world.git(&["checkout", "-q", "main"]);
+    for name in ["one", "two", "three"] {
+        world.write(&format!("src/{name}.py"), format!("{name} = 1\n")).commit(name);
+    }
+    (world, models)
+}
+
+#[test]
+fn the_last_commits_share_one_rubric() {
+    let (world, models) = with_four_commits();
+    configure(&world, "schedules:\n  recent: {cron: '@yearly', over: commits, repo: shop, last: 3}");
+    assert_eq!(column(&run(&world, "recent")["targets"], "state"), ["DONE"; 3]);
+    let rubrics: Vec<_> = models.take_calls().into_iter().filter(|call| call.role == "rubric").collect();
+    assert!(
+        rubrics.len() == 1
+            && rubrics[0].prompt.contains("3 unrelated changes")
+            && !rubrics[0].prompt.contains("three.py"),
+        "{rubrics:?}"
+    );
+    world.run(&["schedule", "remove", "recent"]).assert_fails(2, "declared in the configuration");
+    world.run(&["schedule", "run", "other"]).assert_fails(2, "there is no schedule `other`");
+    world.run(&["schedule", "add", "s", "--cron", "soon"]).assert_fails(2, "is not a pattern");
+}
+
+#[test]
+fn a_batch_stops_at_its_budget_and_gives_no_verdict_on_half_a_review() {
+    let (world, models) = with_four_commits();
+    add(&world, &["--budget-calls", "4"]);
+    let batch = run(&world, "s");
+    assert_eq!(column(&batch["targets"], "state"), ["DONE", "CANCELLED", "CANCELLED", "CANCELLED"]);
+    assert_eq!((&batch["spent"]["calls"], models.take_calls().len()), (&json!(4), 4));
+    assert_eq!(world.run(&["list", "--format", "json"]).json().as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn without_a_daemon_a_batch_that_must_wait_says_so_and_resumes() {
+    let (world, models) = registered();
+    configure(&world, "budget: {calls_per_day: 1}");
+    add(&world, &["--over", "branches"]);
+    let stopped = world.run(&["schedule", "run", "s", "--format", "json"]);
+    stopped.assert_fails(6, "the batch is waiting until");
+    world.config(&format!("{}panel: [a, b]", models.engines(&["a", "b"])));
+    let resumed = run(&world, "s");
+    assert_eq!((&resumed["id"], states(&resumed)), (&stopped.json()["id"], vec!["NEW"]));
+}
+
+#[test]
+fn earlier_runs_are_chosen_by_filter_or_because_they_were_short_of_engines() {
+    let (world, models) = registered();
+    assert_eq!(world.review(&["--commit", "main"])["verdict"], "APPROVE");
+    models.on("b", "review", |_| json!(400));
+    let short = world.review(&[]);
+    models.find("b", &[]);
+    add(&world, &["--over", "incomplete"]);
+    assert_eq!(column(&run(&world, "s")["targets"], "description"), [&short["change"]["description"]]);
+    assert_eq!(run(&world, "s")["targets"], json!([]), "it is complete now");
+
+    add(&world, &["--over", "runs", "--verdict", "approve", "--since", "1d"]);
+    assert_eq!(column(&run(&world, "s")["targets"], "verdict"), ["APPROVE"]);
+}
+
+#[test]
+fn an_ai_written_change_is_followed_up_once_in_the_code_as_it_has_become() {
+    let (world, models) = registered();
+    world.review(&["--commit", "main"]);
+    world.git(&["commit", "-q", "--amend", "-m", "Add mean\n\nCo-authored-by: Codex <noreply@example.com>"]);
+    let original = world.review(&[]);
+    assert_eq!(run(&world, "follow-ups")["targets"], json!([]), "30 days have not passed");
+
+    world.git(&["checkout", "-q", "main"]);
+    world.git(&["merge", "-q", "topic"]);
+    world.git(&["mv", "src/stats.py", "src/numbers.py"]);
+    world
+        .write("src/numbers.py", format!("{STATS_WITH_MEAN}LATER = 1\n"))
+        .write("src/other.py", "UNRELATED = 1\n")
+        .commit("Later");
+    configure(&world, "daemon: {follow_up_after: 1ms}");
+    models.take_calls();
+    let batch = run(&world, "follow-ups");
+    assert_eq!(column(&batch["targets"], "follows"), [&original["run"]], "{batch:#}");
+    let asked = models.take_calls().into_iter().find(|call| call.role == "review").unwrap();
+    assert!(
+        asked.files() == ["src/numbers.py"] && asked.prompt.contains("+ def mean") && asked.prompt.contains("+ LATER"),
+        "{asked:?}"
+    );
+    assert!(!asked.prompt.contains(&format!("+ {}", STATS.lines().next().unwrap())));
+    assert_eq!(run(&world, "follow-ups")["targets"], json!([]));
+}
+
+#[test]
+fn the_daemon_fires_a_schedule_and_announces_only_new_findings_until_the_webhook_takes_them() {
+    let (world, _models) = registered();
+    let hook = block_on(MockServer::builder().start());
+    block_on(Mock::given(any()).respond_with(ResponseTemplate::new(500)).up_to_n_times(1).mount(&hook));
+    block_on(Mock::given(any()).respond_with(ResponseTemplate::new(204)).mount(&hook));
+    configure(
+        &world,
+        &format!("daemon: {{webhook: '{}'}}\nschedules:\n  often: {{cron: '* * * * * *', over: branches}}", hook.uri()),
+    );
+    let daemon = Daemon::start(&world);
+    let posts = eventually("the webhook is tried again", || {
+        block_on(hook.received_requests()).filter(|posts| posts.len() >= 2)
+    });
+    let batches = eventually("it fires again", || Some(daemon.get("/v1/batches")).filter(|all| all[2].is_object()));
+    let first = batches.as_array().unwrap().last().unwrap();
+    for post in posts.iter().chain(&block_on(hook.received_requests()).unwrap()) {
+        let body: Value = post.body_json().unwrap();
+        assert_eq!((&body["batch"], &body["findings"]), (&first["id"], &first["findings"]));
+    }
+}
