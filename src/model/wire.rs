@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Grant, Job, JobState, Period, Permission, Report, Role, Schedule, Stage, Step, Time, Verdict, named_enum};
+use super::{
+    Grant, Job, JobState, Period, Permission, Report, Role, Schedule, Severity, Stage, Step, Time, Verdict, Worth,
+    named_enum,
+};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct ErrorBody {
@@ -131,6 +134,8 @@ pub(crate) struct RunView {
     pub(crate) report: Report,
     /// What each stage did to each finding, by its id.
     pub(crate) trails: BTreeMap<String, Vec<Step>>,
+    /// Equal for runs of the same change.
+    pub(crate) change_digest: String,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -178,4 +183,56 @@ pub(crate) struct NewSnooze {
     /// Where several have a finding with this id.
     pub(crate) repository: Option<String>,
     pub(crate) reason: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+pub(crate) enum NewJudgment {
+    /// The review was right.
+    Approve {},
+    /// The review missed something.
+    Reject {
+        note: String,
+        /// The checks that should have caught it, instead of those that the note points to.
+        #[serde(default)]
+        checks: Vec<String>,
+    },
+    Finding {
+        /// Its id, or the start of one.
+        finding: String,
+        /// `useful`, `wrong` or `unwanted`.
+        opinion: Worth,
+        /// The severity that it should have had.
+        severity: Option<Severity>,
+        #[serde(default)]
+        note: String,
+    },
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ProposalChoice {
+    pub(crate) repository: String,
+    /// By default, all are applied, or the last is undone.
+    pub(crate) proposal: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Undone {
+    pub(crate) undone: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Import {
+    pub(crate) repository: String,
+    /// What errors call the text.
+    pub(crate) name: String,
+    pub(crate) text: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Imported {
+    pub(crate) imported: usize,
+    pub(crate) already_known: usize,
 }

@@ -4,6 +4,7 @@
 //! SCOPE → RUBRIC → FAN-OUT → NORMALIZE → CLUSTER → GROUND → ARBITRATE → FILTER → VERDICT
 //! ```
 
+mod advice;
 mod arbitrate;
 mod assemble;
 mod assignment;
@@ -12,14 +13,21 @@ mod cluster;
 mod code;
 mod context;
 mod deliberate;
+pub(crate) mod eval;
 mod fan_out;
+pub(crate) mod feedback;
 mod filter;
 mod ground;
 mod history;
 mod identity;
 mod inspect;
+mod judge;
+mod lessons;
+#[cfg(test)]
+mod lessons_tests;
 mod memo;
 mod normalize;
+mod open;
 mod panel;
 mod pipeline;
 mod plan;
@@ -31,7 +39,9 @@ mod session;
 mod verdict;
 mod warnings;
 
+pub(crate) use advice::advise;
 pub(crate) use assignment::{Assignment, SharedRubric};
+pub(crate) use open::open_findings;
 pub(crate) use panel::default_panel;
 pub(crate) use pipeline::{Services, run};
 pub(crate) use plan::plan;

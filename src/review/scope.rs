@@ -16,7 +16,7 @@ use crate::change::size::Size;
 use crate::change::snapshot::Snapshot;
 use crate::change::{self, Resolved, Target, roles};
 use crate::checks::{self, Rules, Supplied};
-use crate::config::{Config, POLICY_FILE, Recipe};
+use crate::config::{Config, DEFAULT_RECIPE, POLICY_FILE, Recipe};
 use crate::model::{
     Change, Commit, Depth, Error, FileChange, Intent, IntentSource, Reason, Result, Risk, Rubric, Tree, text,
 };
@@ -40,6 +40,25 @@ pub(crate) struct Options {
     pub(crate) answers: Answers,
     /// For a review from the queue.
     pub(crate) assignment: Option<Assignment>,
+}
+
+impl Options {
+    /// A review of the target with every default.
+    pub(crate) fn new(dir: PathBuf, target: Target) -> Self {
+        Self {
+            dir,
+            target,
+            intent: None,
+            engines: Vec::new(),
+            recipe: DEFAULT_RECIPE.to_owned(),
+            rubric: RubricChoice::Kept,
+            supplied: Supplied::default(),
+            author_model: None,
+            allow_large: false,
+            answers: Answers::Engines { use_cache: true, record: false },
+            assignment: None,
+        }
+    }
 }
 
 pub(crate) enum RubricChoice {

@@ -5,6 +5,7 @@
 mod batches;
 mod calls;
 mod jobs;
+mod log;
 mod memory;
 mod registry;
 mod runs;

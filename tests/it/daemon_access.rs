@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use crate::support::daemon::{Daemon, TOKEN, configure, patch};
-use crate::support::{Models, World, column, fake_token};
+use crate::support::{Models, World, column, fake_token, finding};
 
 fn issue(daemon: &Daemon, name: &str, scopes: &[&str]) -> String {
     let issued = daemon.send("POST /v1/tokens", &json!({"name": name, "scopes": scopes})).expect(201);
@@ -55,7 +55,16 @@ fn answers_fit_the_description() {
     let id = daemon.submit(&patch("a"));
     daemon.wait_for(&id, "DONE");
     let description = daemon.get("/openapi.json");
-    for path in ["/v1/reviews", "/v1/reviews/{id}", "/v1/runs", "/v1/runs/{id}/diff", "/v1/status", "/v1/schedules"] {
+    for path in [
+        "/v1/reviews",
+        "/v1/reviews/{id}",
+        "/v1/runs",
+        "/v1/runs/{id}/diff",
+        "/v1/status",
+        "/v1/schedules",
+        "/v1/trust",
+        "/v1/calibration",
+    ] {
         let mut schema =
             description["paths"][path]["get"]["responses"]["200"]["content"]["application/json"]["schema"].clone();
         schema["components"] = description["components"].clone();
@@ -89,6 +98,30 @@ fn a_browser_needs_its_cookie_and_its_csrf_token_until_the_token_is_revoked() {
     let (browser, _) = sign_in();
     assert_eq!(world.run(&["token", "remove", "ada"]).stdout, "Revoked ada.\n");
     browser.call("GET /v1/status").expect(401);
+}
+
+#[test]
+fn a_judgment_names_its_token_and_moves_trust_and_precision() {
+    let world = World::with_change();
+    let models = Models::seat(&world, &["a", "b"]);
+    models.find("a b", &[finding(json!({}))]);
+    let report = world.review(&[]);
+    let (run, id) = (report["run"].as_str().unwrap(), report["findings"][0]["id"].as_str().unwrap());
+    let daemon = Daemon::start(&world);
+    let (ada, route) =
+        (daemon.bearing(&issue(&daemon, "ada", &["judge"])), format!("POST /v1/reviews/{run}/judgments"));
+    ada.send(&route, &json!({"kind": "approve", "by": "someone else"})).assert_refused(400, "unknown field `by`");
+    ada.send(&route, &json!({"kind": "finding", "finding": id, "opinion": "fixed"}))
+        .assert_refused(400, "`opinion` must");
+    assert_eq!(
+        ada.send(&route, &json!({"kind": "finding", "finding": id, "opinion": "wrong"})).expect(201)["by"],
+        "ada"
+    );
+
+    assert_eq!(daemon.get(&format!("/v1/reviews/{run}/judgments")), json!({"review": null, "findings": {id: "wrong"}}));
+    assert_eq!(daemon.get("/v1/trust")["engines"][0]["incorrect"], 1);
+    let days = daemon.get("/v1/series?days=2");
+    assert!(days.as_array().unwrap().iter().any(|day| day["judged"] == 1 && day["precision"] == 0.0), "{days}");
 }
 
 #[test]

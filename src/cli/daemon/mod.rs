@@ -2,6 +2,7 @@
 
 mod admin;
 mod jobs;
+pub(super) mod remote;
 mod schedule;
 mod submit;
 

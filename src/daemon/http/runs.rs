@@ -1,5 +1,7 @@
 //! Routes for stored runs, whoever made them.
 
+use std::collections::BTreeSet;
+
 use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,7 +10,8 @@ use super::route::{Call, Route};
 use crate::daemon::problem::{Outcome, Problem};
 use crate::model::Permission::Read;
 use crate::model::wire::{Nothing, Page, RunView};
-use crate::model::{self, DAY, RunDiff, Time, Verdict};
+use crate::model::{self, DAY, Lesson, LogEntry, RunDiff, Time, Verdict, Worth};
+use crate::review::feedback;
 use crate::store::{Run, RunSummary};
 
 const MAX_DAYS: u32 = 366;
@@ -54,7 +57,11 @@ fn list(call: &Call, filter: Filter) -> Outcome<Page<RunSummary>> {
 }
 
 fn show(call: &Call, _: Nothing) -> Outcome<RunView> {
-    run_of(call).map(|run| RunView { report: run.report, trails: run.trails })
+    run_of(call).map(view)
+}
+
+pub(super) fn view(Run { report, trails, change_digest, .. }: Run) -> RunView {
+    RunView { report, trails, change_digest }
 }
 
 fn diff(call: &Call, _: Nothing) -> Outcome<RunDiff> {
@@ -96,6 +103,17 @@ fn series(call: &Call, span: Span) -> Outcome<Vec<Day>> {
         }
         is_recent
     })?;
+    let mut judged = Vec::new();
+    for repository in runs.iter().map(|run| &run.repository).chain(&span.repository).collect::<BTreeSet<_>>() {
+        for LogEntry { at, lesson, .. } in feedback::knowledge(Some(store), repository)?.into_entries() {
+            match lesson {
+                Lesson::Finding(it) if it.worth != Worth::Fixed && it.particulars.was_put_forward => {
+                    judged.push((at, it.worth))
+                }
+                _ => {}
+            }
+        }
+    }
     let ratio = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
     let day = |ago| {
         let day = now.minus(DAY * ago).day();
@@ -107,7 +125,17 @@ fn series(call: &Call, span: Span) -> Outcome<Vec<Day>> {
             None => store.spent_on(&day)?,
         };
         let snr = ratio(sum(|run| run.snr.kept), sum(|run| run.snr.raw));
-        Ok(Day { runs: runs.len(), findings: sum(|run| run.findings), snr, usd, judged: 0, precision: None, day })
+        let judged = judged.iter().filter(|(at, _)| at.starts_with(&day));
+        let (useful, judged) = (judged.clone().filter(|(_, worth)| *worth == Worth::Useful).count(), judged.count());
+        Ok(Day {
+            runs: runs.len(),
+            findings: sum(|run| run.findings),
+            snr,
+            usd,
+            judged,
+            precision: ratio(useful, judged),
+            day,
+        })
     };
     (0..days).rev().map(day).collect()
 }

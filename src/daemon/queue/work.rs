@@ -8,11 +8,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::{logged, spool};
 use crate::change::Target;
-use crate::checks::{Supplied, mask};
+use crate::checks::mask;
 use crate::config::Budget;
 use crate::daemon::Daemon;
 use crate::model::{Allowance, Batch, DAY, Event, FailureKind, Job, JobState, Result, Subject, Time, Verdict};
-use crate::review::{self, Answers, Assignment, Options, RubricChoice, Scope, Services, SharedRubric};
+use crate::review::{self, Answers, Assignment, Options, Scope, Services, SharedRubric};
 
 /// For an engine that is out of quota and not paused.
 const QUOTA_RECHECK: Duration = Duration::from_secs(30);
@@ -136,14 +136,11 @@ fn options(daemon: &Daemon, job: &Job, batch: Option<&Batch>) -> Result<Options>
         batch: batch.id.clone(),
         targets: batch.targets.len(),
     });
+    let dir = repo.map_or(daemon.folder.clone(), |repo| daemon.mirror(&repo).dir);
     Ok(Options {
-        dir: repo.map_or(daemon.folder.clone(), |repo| daemon.mirror(&repo).dir),
-        target,
         intent: order.intent,
         engines: order.engines,
         recipe: order.recipe,
-        rubric: RubricChoice::Kept,
-        supplied: Supplied::default(),
         author_model: order.author_model,
         allow_large: order.allow_large,
         answers: Answers::Engines { use_cache: !order.fresh, record: false },
@@ -154,6 +151,7 @@ fn options(daemon: &Daemon, job: &Job, batch: Option<&Batch>) -> Result<Options>
             lineage: order.lineage,
             shared_rubric,
         }),
+        ..Options::new(dir, target)
     })
 }
 

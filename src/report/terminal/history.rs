@@ -38,7 +38,17 @@ pub(crate) struct Explanation<'a> {
 
 pub(crate) fn explanation(explanation: &Explanation, width: usize) -> String {
     let mut page = Page::new(width);
-    page.line(&[(BOLD, explanation.disposition.as_str()), (DIM, &format!("  in run {}", explanation.run))]);
+    page.line(&[
+        (BOLD, explanation.disposition.as_str()),
+        (
+            DIM,
+            &format!(
+                "  in run {} · {:.0}% likely to be real",
+                explanation.run,
+                explanation.finding.probability * 100.0
+            ),
+        ),
+    ]);
     finding(&mut page, explanation.finding);
     page.gap();
     for steps in explanation.steps.chunk_by(|a, b| a.stage == b.stage) {
@@ -55,7 +65,7 @@ pub(crate) fn explanation(explanation: &Explanation, width: usize) -> String {
 }
 
 /// A finding that no later review has found fixed.
-#[derive(serde::Serialize)]
+#[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 pub(crate) struct Open {
     #[serde(flatten)]
     pub(crate) finding: Finding,

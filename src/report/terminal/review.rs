@@ -1,7 +1,7 @@
 //! A review in the terminal: the verdict, then the findings, then how they were reached.
 
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, severity_style, verdict_style};
-use crate::model::{CheckResult, EngineStatus, Finding, Report, text};
+use crate::model::{CheckResult, EngineStatus, Finding, Report, SplitPart, text};
 use crate::report::phrases;
 
 /// Of a long list that is not the point of the report.
@@ -24,12 +24,7 @@ pub(crate) fn review(report: &Report, width: usize) -> String {
     briefly(&mut page, "Held for a person", &report.held, usize::MAX);
     briefly(&mut page, "Rejected", &report.rejected, MAX_LISTED);
     briefly(&mut page, "Fixed since the last review", &report.fixed, MAX_LISTED);
-    if !report.change.split_plan.is_empty() {
-        page.heading("A way to split this change");
-        for (number, part) in (1..).zip(&report.change.split_plan) {
-            page.item((BOLD, &format!("{number}.")), &format!("{} ({})", part.title, text::count(part.lines, "line")));
-        }
-    }
+    split_plan(&mut page, &report.change.split_plan);
     files(&mut page, report);
     engines(&mut page, report);
     checks(&mut page, report);
@@ -41,7 +36,7 @@ pub(crate) fn review(report: &Report, width: usize) -> String {
     page.gap();
     page.paragraph(&[], (PLAIN, ""), (DIM, &phrases::totals(report)));
     let hint = report.all_findings().next().map(|(_, it)| format!(" · `tribunal explain {}` traces a finding", it.id));
-    page.line(&[(DIM, &format!("run {}{}", report.run, hint.unwrap_or_default()))]);
+    page.paragraph(&[], (PLAIN, ""), (DIM, &format!("run {}{}", report.run, hint.unwrap_or_default())));
     page.finish()
 }
 
@@ -60,6 +55,7 @@ pub(super) fn finding(page: &mut Page, finding: &Finding) {
     ]);
     if let Some(excerpt) = &finding.excerpt {
         for (number, line) in (excerpt.first_line..).zip(&excerpt.lines) {
+            let line = &*page.clip(line, digits + 4);
             match (finding.line..=finding.end_line).contains(&number) {
                 true => page.line(&[
                     (BOLD, &format!(" {number:>digits$} ")),
@@ -73,6 +69,9 @@ pub(super) fn finding(page: &mut Page, finding: &Finding) {
     }
     if !finding.rationale.is_empty() {
         page.paragraph(&[(DIM, &bar)], (DIM, &bar), (PLAIN, &finding.rationale));
+    }
+    for title in &finding.other_titles {
+        page.paragraph(&[(DIM, &bar), (DIM, "Also put as: ")], (DIM, &bar), (PLAIN, title));
     }
     if !finding.fix.is_empty() {
         page.paragraph(&[(DIM, &bar), (GREEN, "Fix: ")], (DIM, &bar), (PLAIN, &finding.fix));
@@ -106,6 +105,15 @@ fn briefly(page: &mut Page, title: &str, findings: &[Finding], limit: usize) {
 fn more(page: &mut Page, all: usize, shown: usize) {
     if all > shown {
         page.line(&[(DIM, &format!("  and {} more; `tribunal show --format json` has them all", all - shown))]);
+    }
+}
+
+pub(super) fn split_plan(page: &mut Page, parts: &[SplitPart]) {
+    if !parts.is_empty() {
+        page.heading("A way to split this change");
+    }
+    for (number, part) in (1..).zip(parts) {
+        page.item((BOLD, &format!("{number}.")), &format!("{} ({})", part.title, text::count(part.lines, "line")));
     }
 }
 
