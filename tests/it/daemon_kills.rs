@@ -78,7 +78,7 @@ fn fifty_kills_lose_nothing_and_repeat_no_stored_answer() {
     for _ in 0..KILLS {
         let daemon = Daemon::start(&world);
         // Moments are counted in calls, so that they fall inside the work on a machine of any speed.
-        let (after_calls, then) = (random.usize(0..=JOBS_PER_LIFE * 4), Duration::from_micros(random.u64(..30_000)));
+        let (after_calls, then) = (random.usize(0..=JOBS_PER_LIFE * 3), Duration::from_micros(random.u64(..30_000)));
         let (api, mut calls) = (daemon.api.clone(), Vec::new());
         std::thread::scope(|scope| {
             scope.spawn(|| told.load(&api));
