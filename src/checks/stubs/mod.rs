@@ -1,12 +1,16 @@
 //! `stub_scan`: unfinished code that the change adds.
 
+#[cfg(test)]
+mod tests;
+
 use super::Scene;
 use super::observed::{Flag, Observed};
 use super::pattern::re;
+use super::repo::Mentions;
 use super::unit::Unit;
 use super::version::Version;
 use crate::change::syntax::Language;
-use crate::model::{Category, Certainty, Severity};
+use crate::model::{Category, Certainty, Result, Severity};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stub {
@@ -21,15 +25,42 @@ enum Stub {
     Reminder,
 }
 
-pub(super) fn check(scene: &Scene) -> Observed {
-    Observed::flags(scene.units.iter().flat_map(|unit| {
-        let mut stubs: Vec<(u32, Stub)> =
-            unit.product_lines().filter_map(|line| Some((line, stub_at(unit, line)?))).collect();
-        let throwing: Vec<u32> =
-            stubs.iter().filter(|(_, stub)| *stub == Stub::Throws).map(|(line, _)| *line).collect();
-        stubs.retain(|(line, stub)| *stub != Stub::Reminder || !throwing.contains(&(line + 1)));
-        stubs.into_iter().map(|(line, stub)| describe(unit, line, stub))
-    }))
+pub(super) fn check(scene: &Scene) -> Result<Observed> {
+    let stubs: Vec<(&Unit, u32, Stub)> = scene.units.iter().flat_map(in_unit).collect();
+    let doubtful = stubs.iter().filter(|(.., stub)| *stub == Stub::Doubtful);
+    let names = doubtful.filter_map(|(unit, line, _)| enclosing_function(unit.head(), *line));
+    let mentions = scene.evidence.head.map(|head| Mentions::search(head, names)).transpose()?;
+    // A method that another file defines too is abstract by custom.
+    let is_overridden = |unit: &Unit, line: u32| {
+        let name = enclosing_function(unit.head(), line)?;
+        let defines = |text: &str| {
+            re!(r"\b(?:def|fn|func|fun|public|protected) |\{$").is_match(text)
+                && is_function(text)
+                && function_name(text) == Some(name)
+        };
+        Some(mentions.as_ref()?.of(name)?.iter().any(|hit| hit.path != unit.path && defines(&hit.text)))
+    };
+    let standing =
+        stubs.iter().filter(|(unit, line, stub)| *stub != Stub::Doubtful || is_overridden(unit, *line) != Some(true));
+    Ok(Observed::flags(standing.map(|(unit, line, stub)| describe(unit, *line, *stub))))
+}
+
+fn in_unit<'u>(unit: &'u Unit<'u>) -> Vec<(&'u Unit<'u>, u32, Stub)> {
+    let mut stubs: Vec<_> = unit.product_lines().filter_map(|line| Some((unit, line, stub_at(unit, line)?))).collect();
+    // A reminder just above a stub is part of it.
+    stubs.dedup_by(|next, previous| {
+        let is_one = previous.2 == Stub::Reminder && next.2 == Stub::Throws && next.1 == previous.1 + 1;
+        if is_one {
+            *previous = *next;
+        }
+        is_one
+    });
+    stubs
+}
+
+fn enclosing_function(head: &Version, line: u32) -> Option<&str> {
+    let headers = std::iter::once(line).chain(head.headers(line));
+    function_name(headers.map(|at| head.code(at)).find(|code| is_function(code))?)
 }
 
 fn stub_at(unit: &Unit, line: u32) -> Option<Stub> {
@@ -37,12 +68,18 @@ fn stub_at(unit: &Unit, line: u32) -> Option<Stub> {
     throwing(unit, line).or_else(|| {
         let comment = Some(head.comment(line)).filter(|comment| !comment.is_empty())?;
         let elision = re!(
-            r"(?i)^(?://|#|/\*|--)\s*(?:\.\.\.\s*\(?(?:existing|rest of|remaining|previous) (?:\w+ ){0,2}(?:code|file|function|implementation|methods?)\b|(?:the )?rest of (?:the )?\w+ (?:remains |is )?(?:unchanged|the same|goes here)|(?:your|add your) (?:code|logic|implementation) (?:goes )?here|implementation goes here)"
+            r"(?i)^(?://|#|/\*|--)\s*(?:\.\.\.\s*\(?(?:existing|rest of|remaining",
+            r"|previous) (?:\w+ ){0,2}(?:code|file|function|implementation|methods?)\b",
+            r"|(?:the )?rest of (?:the )?\w+ (?:remains |is )?(?:unchanged|the same|goes here)",
+            r"|(?:your|add your) (?:code|logic|implementation) (?:goes )?here|implementation goes here)"
         );
         if elision.is_match(comment) {
             return Some(Stub::Elision);
         }
-        let is_reminder = re!(r"^\W*(?:TODO|FIXME|XXX)\b|(?i)^\W*(?:todo:|stub\W*$|placeholder\W*$|not (?:yet )?implemented(?: yet)?\W*$)");
+        let is_reminder = re!(
+            r"^\W*(?:TODO|FIXME|XXX)\b|(?i)^\W*(?:todo:|stub\W*$|placeholder\W*$",
+            r"|not (?:yet )?implemented(?: yet)?\W*$)"
+        );
         is_reminder.is_match(comment).then(|| if is_hollow(head, line) { Stub::Hollow } else { Stub::Reminder })
     })
 }
@@ -67,17 +104,22 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
     let is_worded =
         re!(r#"(?i)["'`](?:\w+:? (?:is )?)?(?:not (?:yet )?implemented|unimplemented|todo\b|implement me)"#)
             .is_match(&statement);
-    if !is_typed && !is_worded {
+    let is_abstract_or_conditional = re!(r"(?i)sub-?class|overrid|abstract").is_match(&statement)
+        || re!(r"\bor raise\b|\braise\b.* (?:if|unless) ").is_match(code);
+    if !is_typed && !is_worded || is_abstract_or_conditional {
         return None;
     }
     let says_unfinished = re!(r"(?i)\b(?:todo|fixme|implement me)\b");
-    if says_unfinished.is_match(&statement) || says_unfinished.is_match(head.comment(line - 1)) {
+    if says_unfinished.is_match(&statement)
+        || re!(r"(?i)\b(?:todo|fixme)\b(?:\W*$|.*\b(?:implement|write|finish|add))").is_match(head.comment(line - 1))
+    {
         return Some(Stub::Throws);
     }
     // Under a condition, it refuses one case. With a reason, it refuses on purpose.
     let header = if is_function(code) { Some(line) } else { head.headers(line).next() };
     let is_deliberate = re!(
-        r"(?i)sub-?class|overrid|abstract|support|must |should |cannot|can't|instead|available|deprecated|never|only"
+        r"(?i)sub-?class|overrid|abstract|support|must |should |cannot|can't|instead|available",
+        r"|deprecated|intention|never|only"
     );
     if header.is_some_and(|header| !is_function(head.code(header)))
         || code.contains("=>") && !is_function(code)
@@ -86,6 +128,11 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
         return None;
     }
     let Some(header) = header else { return Some(Stub::Doubtful) };
+    if re!(r"(?i)not_?implemented|unimplemented|unsupported")
+        .is_match(function_name(head.code(header)).unwrap_or_default())
+    {
+        return None;
+    }
     let mut decorators = (header.saturating_sub(4)..header)
         .rev()
         .map(|above| head.code(above).trim_start())
@@ -103,17 +150,20 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
         {
             None
         }
-        _ if is_redefined(head, header) => None,
+        _ if is_redefined(head, header) || (header + 1..line).any(|at| is_deliberate.is_match(head.line(at))) => None,
         _ => Some(Stub::Doubtful),
     }
 }
 
 fn is_function(code: &str) -> bool {
     let is_control = re!(
-        r"^[\s}]*(?:if|else|elif|elsif|unless|for|while|switch|match|case|when|default|try|catch|except|with|raise|throw|panic)\b"
+        r"^[\s}]*(?:if|else|elif|elsif|unless|for|while|switch|match|case|when|default|try|catch",
+        r"|except|with|raise|throw|panic)\b"
     );
-    let declares =
-        re!(r"\b(?:def|fn|func|fun|function)\b|\)[^=;]*=>\s*\{|^[\s\w<>\[\],.*&:~?]+\((?:.*\)[^=;]*\{.*|.*\)|.*,)?$");
+    let declares = re!(
+        r"\b(?:def|fn|func|fun|function)\b|[=:] (?:async )?\(.*\)[^=;]*=> \{",
+        r"|^[\s\w<>\[\],.*&:~?]+\((?:.*\)[^=;]*\{.*|.*\)|.*,)?$"
+    );
     !is_control.is_match(code) && declares.is_match(code)
 }
 
@@ -133,10 +183,12 @@ fn is_redefined(head: &Version, header: u32) -> bool {
 /// Whether the reminder asks for the body of a function that does nothing but return a constant.
 fn is_hollow(head: &Version, line: u32) -> bool {
     let is_trivial = re!(
-        r#"^\s*(?:pass|\.\.\.|[{}"']|\).*[:{]|(?:return\b)?\s*(?:None|nil|null|NULL|undefined|[Tt]rue|[Ff]alse|0(?:\.0)?|\[\]|\{\}|""|''|Ok\(\(\)\)|Vec::new\(\)|vec!\[\]|nil, nil)?;?)$"#
+        r#"^\s*(?:pass|\.\.\.|[{}"']|\).*[:{]|(?:return\b)?\s*(?:None|nil|null|NULL|undefined|[Tt]rue"#,
+        r#"|[Ff]alse|0(?:\.0)?|\[\]|\{\}|""|''|Ok\(\(\)\)|Vec::new\(\)|vec!\[\]|nil, nil)?;?)$"#
     );
     let asks_for_body = re!(
-        r"(?i)\b(?:implement(?:ed|ation)?|stub|placeholder|fill in|finish|real|actual(?:ly)?)\b|^\W*(?:TODO|FIXME)\W*$"
+        r"(?i)\b(?:implement(?:ed|ation)?|stub|placeholder|fill in|finish|real|actual(?:ly)?)\b",
+        r"|^\W*(?:TODO|FIXME)\W*$"
     );
     let Some(header) = head.headers(line).next().filter(|&header| is_function(head.code(header))) else { return false };
     let returns_nothing =
@@ -146,9 +198,7 @@ fn is_hollow(head: &Version, line: u32) -> bool {
 }
 
 fn describe(unit: &Unit, line: u32, stub: Stub) -> Flag {
-    let head = unit.head();
-    let header = std::iter::once(line).chain(head.headers(line)).map(|at| head.code(at)).find(|code| is_function(code));
-    let name = header.and_then(function_name).map_or_else(|| "This code".to_owned(), |name| format!("`{name}`"));
+    let name = enclosing_function(unit.head(), line).map_or_else(|| "This code".to_owned(), |name| format!("`{name}`"));
     let (severity, certainty, title, rationale) = match stub {
         Stub::Throws => (
             Severity::High,
