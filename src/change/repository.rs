@@ -51,6 +51,10 @@ impl Repository {
         Ok(root.unwrap_or_else(|| self.root().display().to_string()))
     }
 
+    pub(crate) fn commit_id(&self, name: &str) -> Result<String> {
+        Ok(self.revision(name)?.id)
+    }
+
     pub(crate) fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
         Ok(self.git.attempt(&["merge-base", "--is-ancestor", older, newer], None)?.is_some())
     }

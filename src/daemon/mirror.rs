@@ -12,6 +12,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use crate::change::{Repository, normalise_remote};
 use crate::model::{Error, Result, Time, text};
 
+const READY: &str = ".git/tribunal-ready";
 const DEADLINE: Duration = Duration::from_mins(15);
 /// Reviewed commits must outlive a force push, for as long as their runs can be reviewed again.
 const SETTINGS: &[&str] = &["core.hooksPath=/dev/null", "gc.pruneExpire=never", "gc.autoDetach=false"];
@@ -44,13 +45,14 @@ impl Mirror {
         Self { dir: folder.join("repos").join(name) }
     }
 
-    pub(super) fn exists(&self) -> bool {
-        self.dir.join(".git/HEAD").exists()
+    /// False until its first fetch is complete.
+    pub(super) fn is_ready(&self) -> bool {
+        self.dir.join(READY).exists()
     }
 
     /// Creates the copy if need be, and returns the default branch.
     pub(super) fn fetch(&self, source: &str) -> Result<String> {
-        if !self.exists() {
+        if !self.is_ready() {
             std::fs::create_dir_all(&self.dir)
                 .map_err(|cause| Error::failure(format!("{} cannot be made: {cause}", self.dir.display())))?;
             run(git_in(&self.dir).args(["init", "--quiet", "--template="]), "")?;
@@ -73,7 +75,7 @@ impl Mirror {
         self.git(&["fetch", "--quiet", "--", source, id]).ok().and_then(|_| self.commit(id))
     }
 
-    /// Gives the copy the identity that clones of the source have, and returns it.
+    /// Completes a fetch: gives the copy the identity that clones of the source have, and returns it.
     pub(super) fn identify(&self, source: &str) -> Result<String> {
         let of_local_source = || {
             let remotes =
@@ -85,7 +87,10 @@ impl Mirror {
             self.git(&["config", "remote.origin.url", &format!("ssh://{name}")])?;
         }
         let lost = || Error::failure(format!("{} is no longer a repository", self.dir.display()));
-        Repository::discover(&self.dir)?.ok_or_else(lost)?.identity()
+        let identity = Repository::discover(&self.dir)?.ok_or_else(lost)?.identity()?;
+        std::fs::write(self.dir.join(READY), "")
+            .map_err(|cause| Error::failure(format!("{} cannot be written: {cause}", self.dir.display())))?;
+        Ok(identity)
     }
 
     pub(super) fn commit(&self, name: &str) -> Option<String> {

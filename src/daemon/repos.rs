@@ -104,7 +104,7 @@ impl Daemon {
         let mirror = self.mirror(repo);
         let is_id = |name: &str| matches!(name.len(), 40 | 64) && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let is_known = |name: &str| is_id(name) && mirror.commit(name).is_some();
-        let is_settled = branch.is_none() && commit.into_iter().chain(base).all(is_known);
+        let is_settled = mirror.is_ready() && branch.is_none() && commit.into_iter().chain(base).all(is_known);
         let repo = if is_settled { repo.clone() } else { self.fetch(repo)? };
         let unknown =
             |what, name| Error::input(format!("`{}` is not a {what} in `{}`", text::shorten(name, 100), repo.name));
@@ -150,6 +150,7 @@ pub(super) fn order(repo: Option<&Repo>, subject: Subject, description: String, 
         subject,
         description,
         branch: None,
+        onto: None,
         lineage,
         intent: None,
         engines: Vec::new(),
@@ -181,9 +182,11 @@ pub(super) fn span_order(
     let first = mirror.first_commit(&base, &head)?;
     let first = first.ok_or_else(|| Error::input(format!("nothing to review: {name} is already in {against}")))?;
     let lineage = branch.map_or(format!("from commit {first}"), |branch| format!("branch {branch}"));
+    let onto = (other != "HEAD" && other != base).then(|| other.to_owned());
     let subject = Subject::Commits { base: Some(base), head };
     Ok(Order {
         branch: branch.map(str::to_owned),
+        onto,
         ..order(Some(repo), subject, format!("{name} against {against}"), lineage)
     })
 }

@@ -23,6 +23,8 @@ pub(crate) struct Order {
     pub(crate) subject: Subject,
     pub(crate) description: String,
     pub(crate) branch: Option<String>,
+    /// The commit that the change would be merged into, where that is not on the default branch.
+    pub(crate) onto: Option<String>,
     /// The line of work whose rubric and findings the review continues.
     pub(crate) lineage: String,
     pub(crate) intent: Option<String>,
@@ -71,8 +73,6 @@ pub(crate) struct Job {
     /// Why it waits, failed or was cancelled.
     pub(crate) note: Option<String>,
     pub(crate) verdict: Option<Verdict>,
-    /// How often the process died while running it.
-    pub(crate) crashes: u32,
 }
 
 impl Job {
@@ -90,7 +90,6 @@ impl Job {
             waiting_until: None,
             note: None,
             verdict: None,
-            crashes: 0,
         }
     }
 

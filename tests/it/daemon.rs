@@ -67,6 +67,22 @@ fn a_commit_is_reviewed_and_its_run_can_be_read() {
 }
 
 #[test]
+fn a_branch_is_held_to_the_policy_at_the_tip_that_it_would_be_merged_into() {
+    let world = World::with_change();
+    let _models = Models::seat(&world, &["a", "b"]);
+    world.git(&["checkout", "-q", "-b", "release", "main"]);
+    world.commit("Start the release").git(&["checkout", "-q", "main"]);
+    world.write(".tribunal.yaml", "gate: {human_paths: [src]}").commit("Tighten");
+    let daemon = Daemon::start(&world);
+    daemon.register(&world);
+    let verdict = |base| {
+        daemon.wait_for(&daemon.submit(&json!({"repo": "shop", "branch": "topic", "base": base})), "DONE")["verdict"]
+            .take()
+    };
+    assert_eq!([None, Some("main~"), Some("release")].map(verdict), ["NEEDS_HUMAN", "NEEDS_HUMAN", "APPROVE"]);
+}
+
+#[test]
 fn bad_requests_are_refused_before_they_are_queued() {
     let world = World::with_change();
     let daemon = Daemon::start(&world);

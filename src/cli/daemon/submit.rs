@@ -148,7 +148,11 @@ async fn submit_local_change(
         && change.base.as_ref().map_or(Ok(true), |base| repository.is_ancestor(base, head))?
     {
         let branch = change.branch.clone().filter(|_| matches!(target, Target::Default | Target::Base(_)));
-        let base = change.base.clone().filter(|_| !matches!(target, Target::Commit(_)));
+        let base = match target {
+            Target::Commit(_) => None,
+            Target::Base(name) => Some(repository.commit_id(name)?),
+            _ => change.base.clone(),
+        };
         let by_commit = Submission { commit: Some(head.clone()), base, branch, ..request.clone() };
         match client.post(&["reviews"], &by_commit).await {
             Err(error) if error.kind == ErrorKind::Input => log(&format!("Sending a diff, since {error}")),

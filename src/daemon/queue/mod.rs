@@ -20,8 +20,6 @@ use crate::model::{Job, JobState, Result, Time};
 
 /// How soon the queue sees what other processes did, and that a wait is over.
 const POLL: Duration = Duration::from_millis(250);
-/// A job that brings the process down must not do so for ever.
-const MAX_CRASHES: u32 = 20;
 
 struct Worker {
     job: String,
@@ -34,12 +32,7 @@ impl Daemon {
     pub(super) fn take_queue(&self) -> Result<Option<Lock>> {
         let Some(lock) = Lock::take(&self.folder, Role::Queue)? else { return Ok(None) };
         // Waits end too, since a cap may have been raised. One that still holds is found at no cost.
-        self.store.update_stalled_jobs(|job| {
-            job.crashes += u32::from(job.state == JobState::Running);
-            let note =
-                (job.crashes >= MAX_CRASHES).then(|| format!("Tribunal died {MAX_CRASHES} times while running it"));
-            job.enter(if note.is_some() { JobState::Failed } else { JobState::Queued }, note, Time::now());
-        })?;
+        self.store.update_stalled_jobs(|job| job.enter(JobState::Queued, None, Time::now()))?;
         spool::sweep(self);
         Ok(Some(lock))
     }
@@ -106,7 +99,6 @@ impl Daemon {
                 _ => None,
             };
             if refusal.is_none() {
-                job.crashes = 0;
                 job.enter(JobState::Queued, None, Time::now());
             }
         })?;

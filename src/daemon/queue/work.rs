@@ -122,10 +122,19 @@ fn options(daemon: &Daemon, job: &Job, batch: Option<&Batch>) -> Result<Options>
     let order = job.order.clone();
     let repo = order.repo.as_deref().map(|name| daemon.repo(name)).transpose()?;
     // A restored store comes without its copies.
-    repo.iter().filter(|repo| !daemon.mirror(repo).exists()).try_for_each(|repo| daemon.fetch(repo).map(drop))?;
+    repo.iter().filter(|repo| !daemon.mirror(repo).is_ready()).try_for_each(|repo| daemon.fetch(repo).map(drop))?;
     let target = match order.subject {
         Subject::Commits { base: None, head } => Target::Commit(head),
-        Subject::Commits { base: Some(base), head } => Target::Range(format!("{base}..{head}")),
+        Subject::Commits { base: Some(base), head } => {
+            // Policy is read where a range starts. That must be the tip, since an author chooses the fork.
+            let onto = order.onto.as_deref().unwrap_or("HEAD");
+            let fork = repo.as_ref().and_then(|repo| daemon.mirror(repo).merge_base(onto, &head));
+            Target::Range(if fork.as_ref() == Some(&base) {
+                format!("{onto}...{head}")
+            } else {
+                format!("{base}..{head}")
+            })
+        }
         Subject::Patch { .. } if repo.is_none() => Target::LonePatch(spool::patch(daemon, job)?.into_bytes()),
         Subject::Patch { .. } => {
             Target::Patch { name: "diff".to_owned(), bytes: spool::patch(daemon, job)?.into_bytes() }
