@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Knowledge;
@@ -10,7 +11,7 @@ use crate::model::{Class, Lesson, Worth, share};
 const MIN_JUDGED: usize = 10;
 const RUNS_IN_A_ROW: usize = 3;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Ceiling {
     pub(crate) class: Class,
     /// The most findings in a hundred reported that may be wrong.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::ceilings::Ceiling;
@@ -9,7 +10,7 @@ use super::patterns::Tuning;
 use super::{Knowledge, Proposal};
 use crate::model::{Comparison, Fate, Lesson, SquashFactor, Worth, share, thousandths};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Target {
     pub(crate) name: &'static str,
     /// From 0 to 1; null until there is something to measure.
@@ -18,14 +19,14 @@ pub(crate) struct Target {
     pub(crate) met: Option<bool>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Releases {
     pub(crate) merged: usize,
     pub(crate) reverted: usize,
     pub(crate) median_turnaround_hours: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Overview {
     /// The time of the latest entry in the log.
     pub(crate) updated_at: Option<String>,

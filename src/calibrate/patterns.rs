@@ -79,7 +79,7 @@ impl Pattern {
 }
 
 /// What a repository has learnt of one pattern. An imported one is tracked for whoever predicts it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
 pub(crate) struct Tuning {
     pub(crate) pattern: String,
     pub(crate) category: Category,

@@ -1,6 +1,7 @@
 //! Thresholds that affect the whole team. They are proposed here, and change only when applied.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::patterns::Tuning;
 use super::{Knowledge, MIN_EXAMPLES, is_clear_majority};
@@ -12,7 +13,7 @@ const MAX_DISMISSED_PERCENT: usize = 30;
 /// A threshold stays within these per cents of its built-in value.
 const LIMITS: (u32, u32) = (25, 400);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Proposal {
     /// The setting that it would change.
     pub(crate) id: String,

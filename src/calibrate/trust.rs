@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use super::Knowledge;
@@ -81,7 +82,7 @@ named_enum! {
     Trend { Rising = "RISING", Steady = "STEADY", Falling = "FALLING" }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Trust {
     pub(crate) name: String,
     #[serde(serialize_with = "whole_if_possible")]
@@ -93,7 +94,7 @@ pub(crate) struct Trust {
     pub(crate) interval: [f64; 2],
     pub(crate) trend: Option<Trend>,
     /// An engine's judged findings, by category.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) categories: Vec<Trust>,
 }
 
@@ -102,7 +103,7 @@ fn whole_if_possible<S: Serializer>(count: &f64, to: S) -> Result<S::Ok, S::Erro
 }
 
 /// The weakest first.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct TrustReport {
     pub(crate) checks: Vec<Trust>,
     pub(crate) engines: Vec<Trust>,

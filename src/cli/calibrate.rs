@@ -9,12 +9,13 @@ use super::args::{PlainFormat, PlainOutput};
 use super::{Place, history, output};
 use crate::change::Repository;
 use crate::config::file::{self, MIB};
-use crate::model::{Error, Result, text};
+use crate::model::wire::{Imported, Undone};
+use crate::model::{Error, Report, Result, text};
 use crate::report::{self, terminal};
 use crate::review::feedback;
 use crate::store::Store;
 
-const MAX_IMPORT_BYTES: usize = 256 * MIB;
+pub(super) const MAX_IMPORT_BYTES: usize = 256 * MIB;
 const GUARDIAN_FILE: &str = ".agents/guardian.md";
 
 #[derive(Args)]
@@ -67,24 +68,17 @@ pub(super) fn run(place: &Place, CalibrateArgs { action, output }: CalibrateArgs
         Action::Apply { proposal, undo: true } => {
             let undone =
                 feedback::undo(&history::store(place)?, &place.repository()?, proposal.as_deref(), &place.user()?)?;
-            output.print(&json!({ "undone": undone }), |_, _| format!("Took back the last change to {undone}.\n"))
+            print_undone(&Undone { undone }, output)
         }
         Action::Import { file } => import(place, &file, output),
         Action::Export { guardian: true, .. } => export_guardian(place, output),
         Action::Export { log: true, .. } => {
-            let log = history::store(place)?.log(&place.repository()?)?;
+            let log = place.log()?;
             output::print(&log.iter().map(report::json_line).collect::<String>())
         }
         Action::Export { run, .. } => {
             let run = history::find_run(place, &history::store(place)?, run.as_deref())?;
-            let unreviewed = || {
-                Error::input(format!("no engine reviewed run {}, so its prediction was not compared", run.report.run))
-            };
-            let comparison = run.report.prediction.as_ref().ok_or_else(unreviewed)?;
-            output::print(&match output.format {
-                PlainFormat::Text => report::feedback_block(&run.report.run, &run.change_digest, comparison),
-                PlainFormat::Json => report::json(comparison),
-            })
+            print_feedback(&run.report, &run.change_digest, output)
         }
     }
 }
@@ -95,9 +89,26 @@ fn import(place: &Place, path: &Path, output: PlainOutput) -> Result<()> {
     let entries = feedback::read_import(existing.as_ref(), &name, &text::decode(&bytes), &place.user()?)?;
     let store = existing.map_or_else(|| Store::open(&place.home.data), Ok)?;
     let new = store.append(&place.repository()?, &entries)?;
-    let known = entries.len() - new;
-    output.print(&json!({ "imported": new, "already_known": known }), |_, _| {
-        format!("Imported {}; {known} already known.\n", text::count(new, "outcome"))
+    print_imported(&Imported { imported: new, already_known: entries.len() - new }, output)
+}
+
+pub(super) fn print_imported(result: &Imported, output: PlainOutput) -> Result<()> {
+    output.print(result, |it, _| {
+        format!("Imported {}; {} already known.\n", text::count(it.imported, "outcome"), it.already_known)
+    })
+}
+
+pub(super) fn print_undone(result: &Undone, output: PlainOutput) -> Result<()> {
+    output.print(result, |it, _| format!("Took back the last change to {}.\n", it.undone))
+}
+
+pub(super) fn print_feedback(report: &Report, change_digest: &str, output: PlainOutput) -> Result<()> {
+    let unreviewed =
+        || Error::input(format!("no engine reviewed run {}, so its prediction was not compared", report.run));
+    let comparison = report.prediction.as_ref().ok_or_else(unreviewed)?;
+    output::print(&match output.format {
+        PlainFormat::Text => report::feedback_block(&report.run, change_digest, comparison),
+        PlainFormat::Json => report::json(comparison),
     })
 }
 

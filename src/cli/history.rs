@@ -1,15 +1,13 @@
 //! The commands that read stored reviews: `show`, `list`, `findings` and `explain`.
 
-use std::collections::HashSet;
-
 use super::Place;
 use super::args::{PlainOutput, ReportOutput};
 use crate::change::NO_REPOSITORY;
 use crate::model::{Error, Result};
-use crate::report::terminal::{self, Explanation, Open};
+use crate::report::terminal::{self, Explanation};
 use crate::store::{Run, Store};
 
-fn no_reviews() -> Error {
+pub(super) fn no_reviews() -> Error {
     Error::input("nothing has been reviewed here yet").hint("run `tribunal review` first")
 }
 
@@ -18,7 +16,7 @@ pub(super) fn store(place: &Place) -> Result<Store> {
 }
 
 /// Outside a repository, every run is in view.
-fn repository_in_view(place: &Place) -> Result<Option<String>> {
+pub(super) fn repository_in_view(place: &Place) -> Result<Option<String>> {
     Ok(Some(place.repository()?).filter(|name| name != NO_REPOSITORY))
 }
 
@@ -52,29 +50,8 @@ pub(super) fn list(place: &Place, all: bool, limit: usize, output: PlainOutput) 
 }
 
 pub(super) fn findings(place: &Place, output: PlainOutput) -> Result<()> {
-    let repository = place.repository()?;
-    let histories = Store::open_existing(&place.home.data)?.map(|store| store.histories(&repository)).transpose()?;
-    let mut histories = histories.unwrap_or_default();
-    histories.sort_by_cached_key(|history| std::cmp::Reverse(history.open.iter().map(|open| open.run.clone()).max()));
-    // The same work can be reviewed uncommitted, as a commit and as a patch.
-    let mut seen = HashSet::new();
-    let knowledge = place.knowledge()?;
-    let dismissed = knowledge.dismissed_ids();
-    let mut findings = Vec::new();
-    for mut history in histories {
-        history.open.retain(|open| !dismissed.contains(&open.finding.id));
-        history.open.sort_by_key(|open| (open.disposition, std::cmp::Reverse(open.finding.severity)));
-        for open in history.open.into_iter().filter(|open| seen.insert((open.finding.id.clone(), history.simulated))) {
-            let (change, simulated) = (history.description.clone(), history.simulated);
-            findings.push(Open {
-                finding: open.finding,
-                disposition: open.disposition,
-                run: open.run,
-                change,
-                simulated,
-            });
-        }
-    }
+    let findings =
+        crate::review::open_findings(Store::open_existing(&place.home.data)?.as_ref(), &place.repository()?)?;
     output.print(&findings, |findings, width| terminal::open_findings(findings, width))
 }
 

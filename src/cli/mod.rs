@@ -2,6 +2,7 @@
 
 mod args;
 mod calibrate;
+mod daemon;
 mod doctor;
 mod exit;
 mod history;
@@ -24,14 +25,13 @@ use self::exit::Exit;
 use crate::calibrate::Knowledge;
 use crate::change::{NO_REPOSITORY, Repository};
 use crate::config::{Config, Home};
-use crate::model::{Error, Result};
-use crate::review::feedback;
+use crate::model::{Error, LogEntry, Result};
 use crate::store::Store;
 
 /// Runs the `tribunal` command with this process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    start_logging();
+    start_logging(matches!(cli.command, Command::Daemon(daemon::DaemonCommand::Serve { .. })));
     let exit = dispatch(cli).unwrap_or_else(|error| {
         output::print_error(&error);
         error.kind.into()
@@ -45,8 +45,9 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     }
     let dir =
         std::env::current_dir().map_err(|cause| Error::input(format!("the current folder cannot be read: {cause}")))?;
-    let place = Place { dir, home: Home::find()?, named_config: cli.config };
-    match cli.command {
+    let place = Place { dir, home: Home::find()?, named_config: cli.config, server: cli.server };
+    let Some(command) = daemon::remote::intercept(&place, cli.command)? else { return Ok(Exit::Done) };
+    match command {
         Command::Review(args) => return review::run(&place, &args),
         Command::Show { run, answers, output } => history::show(&place, run.as_deref(), answers, &output),
         Command::List { all, limit, output } => history::list(&place, all, limit, output),
@@ -57,6 +58,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Calibrate(args) => calibrate::run(&place, args),
         Command::Advise(args) => measure::advise(&place, &args),
         Command::Eval(args) => measure::evaluate(&place, &args),
+        Command::Daemon(command) => return daemon::run(&place, command),
         Command::Doctor(output) => doctor::run(&place, output),
         Command::Init(output) => init::run(&place, output),
         Command::Completions { shell } => {
@@ -73,6 +75,7 @@ struct Place {
     dir: PathBuf,
     home: Home,
     named_config: Option<PathBuf>,
+    server: Option<String>,
 }
 
 impl Place {
@@ -80,8 +83,13 @@ impl Place {
         Config::load(self.named_config.as_deref(), &self.home)
     }
 
+    fn log(&self) -> Result<Vec<LogEntry>> {
+        let local = || Store::open_existing(&self.home.data)?.map_or(Ok(Vec::new()), |it| it.log(&self.repository()?));
+        daemon::remote::log(self)?.map_or_else(local, Ok)
+    }
+
     fn knowledge(&self) -> Result<Knowledge> {
-        feedback::knowledge(Store::open_existing(&self.home.data)?.as_ref(), &self.repository()?)
+        self.log().map(Knowledge::new)
     }
 
     /// The name that goes on a judgment.
@@ -102,8 +110,9 @@ fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
 }
 
 /// `TRIBUNAL_LOG` names a level. Only Tribunal's own records pass: dependencies log request bodies.
-fn start_logging() {
-    if let Some(level) = std::env::var("TRIBUNAL_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
+fn start_logging(is_daemon: bool) {
+    let named = std::env::var("TRIBUNAL_LOG").ok().and_then(|level| level.parse().ok());
+    if let Some(level) = named.or(is_daemon.then_some(tracing::Level::INFO)) {
         let to_stderr = tracing_subscriber::fmt::layer().with_ansi(false).with_writer(std::io::stderr);
         tracing_subscriber::registry().with(to_stderr).with(Targets::new().with_target("tribunal", level)).init();
     }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Category, Comparison, Finding, Severity, named_enum};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct LogEntry {
     /// RFC 3339, in UTC.
     pub(crate) at: String,
@@ -23,7 +24,7 @@ impl LogEntry {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "lesson", rename_all = "snake_case")]
 pub(crate) enum Lesson {
     Review(ReviewJudgment),
@@ -38,7 +39,7 @@ pub(crate) enum Lesson {
 }
 
 /// A judgment of a whole review.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct ReviewJudgment {
     pub(crate) run: String,
     pub(crate) approved: bool,
@@ -71,7 +72,7 @@ impl Worth {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct FindingJudgment {
     pub(crate) run: String,
     pub(crate) worth: Worth,
@@ -86,7 +87,7 @@ pub(crate) struct FindingJudgment {
 }
 
 /// What is kept about a finding beyond the report, for learning from it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Particulars {
     /// The severity that each engine gave it.
     pub(crate) engines: BTreeMap<String, Severity>,
@@ -101,7 +102,7 @@ pub(crate) struct Particulars {
 }
 
 /// What speaks for and against a cluster, apart from who found it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Signs {
     /// The families that reviewed its file.
     pub(crate) panel: usize,
@@ -146,7 +147,7 @@ named_enum! {
 }
 
 /// What became of a change.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Release {
     pub(crate) outcome: Fate,
     pub(crate) turnaround_hours: Option<f64>,

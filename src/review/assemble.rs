@@ -105,6 +105,7 @@ impl Results<'_> {
             report,
             particulars,
             change_digest: scope.change().digest.clone(),
+            lineage: scope.unmasked.lineage.clone(),
         }
     }
 

@@ -7,6 +7,7 @@
 mod advice;
 mod arbitrate;
 mod assemble;
+mod assignment;
 mod briefing;
 mod cluster;
 mod code;
@@ -26,6 +27,7 @@ mod lessons;
 mod lessons_tests;
 mod memo;
 mod normalize;
+mod open;
 mod panel;
 mod pipeline;
 mod plan;
@@ -39,6 +41,8 @@ mod verdict;
 mod warnings;
 
 pub(crate) use advice::advise;
+pub(crate) use assignment::{Assignment, SharedRubric};
+pub(crate) use open::open_findings;
 pub(crate) use panel::default_panel;
 pub(crate) use pipeline::{Services, run};
 pub(crate) use plan::plan;

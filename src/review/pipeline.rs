@@ -20,7 +20,7 @@ use super::{blocking, cluster, deliberate, fan_out, feedback, judge, normalize, 
 use crate::calibrate::Knowledge;
 use crate::change::snapshot::Export;
 use crate::engine::{Caller, CallerOptions, Pool, Workspace};
-use crate::model::{Claim, Error, Event, Events, Report, Result, RubricSource, Stage, Verdict};
+use crate::model::{Claim, Error, Event, Events, Report, Result, RubricSource, RunDiff, Stage, Time, Verdict};
 use crate::report;
 use crate::store::Store;
 
@@ -43,7 +43,7 @@ pub(crate) struct Finished {
 /// Reviews the change and stores the run.
 pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     let (scope, started_at) = (Arc::new(scope), Timestamp::now());
-    let run = format!("{}-{:06x}", started_at.strftime("%Y%m%d-%H%M%S"), fastrand::u32(..1 << 24));
+    let run = scope.options.assignment.as_ref().map_or_else(|| Time(started_at).new_id(), |it| it.run.clone());
     tracing::info!(run, change = scope.change().description, "review started");
     (services.events)(Event::Scoped(describe(&scope)));
     let enter = |stage| {
@@ -118,8 +118,10 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     }
     let outcomes = feedback::outcomes(&finished, &scope.recipe, mended);
     let (shared, memos) = (services.store.clone(), session.memos.take());
+    let diff = RunDiff::new(scope.change(), &chosen.rubric);
     let report =
-        blocking(move || shared.save_run(&finished, &history, &memos, &outcomes).map(|()| finished.report)).await?;
+        blocking(move || shared.save_run(&finished, &diff, &history, &memos, &outcomes).map(|()| finished.report))
+            .await?;
     tracing::info!(run, verdict = %report.verdict, "review finished");
     let is_recorded = matches!(scope.options.answers, Answers::Engines { record: true, .. });
     let recording =
@@ -136,10 +138,12 @@ fn describe(scope: &Scope) -> String {
 }
 
 fn caller(scope: &Scope, services: &Services, run: &str) -> Caller {
+    let is_fresh = !matches!(scope.options.answers, Answers::Engines { use_cache: true, .. });
     let options = CallerOptions {
         budget: scope.config.budget,
-        ledger: Arc::new(RunLedger { store: services.store.clone(), run: run.to_owned() }),
-        use_cache: matches!(scope.options.answers, Answers::Engines { use_cache: true, .. }),
+        ledger: Arc::new(RunLedger { store: services.store.clone(), run: run.to_owned(), is_fresh }),
+        // Even a job that asks afresh resumes from its own answers.
+        use_cache: !is_fresh || scope.options.assignment.is_some(),
         replay: match &scope.options.answers {
             Answers::Replay(recording) => Some(Arc::new(recording.answers.clone())),
             _ => None,

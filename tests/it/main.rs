@@ -3,11 +3,16 @@
 mod analysers;
 mod apis;
 mod checks;
+mod daemon;
+mod daemon_access;
+mod daemon_commands;
+mod daemon_kills;
 mod learning;
 mod outputs;
 mod processes;
 mod promises;
 mod rereview;
+mod schedules;
 mod scope;
 mod support;
 mod targets;

@@ -65,7 +65,7 @@ pub(crate) fn explanation(explanation: &Explanation, width: usize) -> String {
 }
 
 /// A finding that no later review has found fixed.
-#[derive(serde::Serialize)]
+#[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 pub(crate) struct Open {
     #[serde(flatten)]
     pub(crate) finding: Finding,

@@ -1,0 +1,144 @@
+//! Routes for findings, judgments, and what is learnt from them.
+
+use std::collections::BTreeMap;
+
+use axum::http::StatusCode;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::route::{Call, Route};
+use super::runs::{run_of, view};
+use crate::calibrate::{Knowledge, Overview, Proposal, TrustReport};
+use crate::change::NO_REPOSITORY;
+use crate::daemon::problem::{Outcome, Problem};
+use crate::model::Permission::{Judge, Read};
+use crate::model::wire::{Import, Imported, NewJudgment, Nothing, ProposalChoice, RunView, Undone};
+use crate::model::{Error, Lesson, LogEntry, Result, Worth};
+use crate::report::terminal::Open;
+use crate::review::feedback::{self, Judgment};
+
+pub(super) fn routes() -> Vec<Route> {
+    vec![
+        Route::json(
+            "POST /v1/reviews/{id}/judgments",
+            Judge,
+            StatusCode::CREATED,
+            "Judge a review or a finding",
+            judge,
+        ),
+        Route::json(
+            "GET /v1/reviews/{id}/judgments",
+            Read,
+            StatusCode::OK,
+            "What people have said of a run",
+            judgments,
+        ),
+        Route::json("GET /v1/findings", Read, StatusCode::OK, "Findings that are not known to be fixed", findings),
+        Route::json("GET /v1/findings/{finding}/run", Read, StatusCode::OK, "The latest run with a finding", run),
+        Route::json("GET /v1/trust", Read, StatusCode::OK, "How often engines and checks were right", trust),
+        Route::json("GET /v1/calibration", Read, StatusCode::OK, "Results, targets and proposals", calibration),
+        Route::json("GET /v1/calibration/log", Read, StatusCode::OK, "Every judgment and outcome", log),
+        Route::json("POST /v1/calibration/apply", Judge, StatusCode::OK, "Apply proposals", apply),
+        Route::json("POST /v1/calibration/undo", Judge, StatusCode::OK, "Take back an applied proposal", undo),
+        Route::json("POST /v1/calibration/import", Judge, StatusCode::OK, "Import outcomes", import),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Within {
+    /// As reports or `repo list` name it. By default, that of the latest run.
+    repository: Option<String>,
+}
+
+impl Call {
+    fn repository(&self, named: Option<String>) -> Result<String> {
+        let latest =
+            || Ok(self.daemon.store.list(None, 1)?.pop().map_or(NO_REPOSITORY.to_owned(), |run| run.repository));
+        named.map_or_else(latest, |name| Ok(self.daemon.repo(&name).map_or(name, |repo| repo.repository)))
+    }
+
+    fn knowledge(&self, repository: Option<String>) -> Result<Knowledge> {
+        feedback::knowledge(Some(&self.daemon.store), &self.repository(repository)?)
+    }
+}
+
+fn judge(call: &Call, request: NewJudgment) -> Outcome<LogEntry> {
+    let judgment = match request {
+        NewJudgment::Approve {} => Judgment::Approve,
+        NewJudgment::Reject { note, checks } => Judgment::Reject { note, checks },
+        NewJudgment::Finding { opinion: Worth::Fixed, .. } => {
+            return Err(Error::input("`opinion` must be useful, wrong or unwanted").into());
+        }
+        NewJudgment::Finding { opinion: Worth::Wrong, severity: Some(_), .. } => {
+            return Err(Error::input("a wrong finding has no right severity").into());
+        }
+        NewJudgment::Finding { finding, opinion, severity, note } => {
+            Judgment::Finding { id: finding, worth: opinion, severity, note }
+        }
+    };
+    Ok(feedback::judge(&call.daemon.store, &run_of(call)?, judgment, &call.actor)?)
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+struct Judgments {
+    /// `approve` or `reject`.
+    review: Option<&'static str>,
+    /// By id, whichever run they were judged in.
+    findings: BTreeMap<String, Worth>,
+}
+
+fn judgments(call: &Call, _: Nothing) -> Outcome<Judgments> {
+    let (report, mut said) = (run_of(call)?.report, Judgments::default());
+    for entry in feedback::knowledge(Some(&call.daemon.store), &report.repository)?.into_entries() {
+        match entry.lesson {
+            Lesson::Review(it) if it.run == report.run => {
+                said.review = Some(if it.approved { "approve" } else { "reject" })
+            }
+            Lesson::Finding(it) if it.worth != Worth::Fixed && report.finding(&it.finding.id).is_ok() => {
+                said.findings.insert(it.finding.id, it.worth);
+            }
+            _ => {}
+        }
+    }
+    Ok(said)
+}
+
+fn findings(call: &Call, within: Within) -> Outcome<Vec<Open>> {
+    Ok(crate::review::open_findings(Some(&call.daemon.store), &call.repository(within.repository)?)?)
+}
+
+fn run(call: &Call, within: Within) -> Outcome<RunView> {
+    let run = call.daemon.store.run_with_finding(&call.id.to_lowercase(), &call.repository(within.repository)?)?;
+    run.map(view).ok_or_else(|| Problem::missing("finding", &call.id))
+}
+
+fn trust(call: &Call, within: Within) -> Outcome<TrustReport> {
+    Ok(call.knowledge(within.repository)?.trust())
+}
+
+fn calibration(call: &Call, within: Within) -> Outcome<Overview> {
+    Ok(call.knowledge(within.repository)?.overview())
+}
+
+fn log(call: &Call, within: Within) -> Outcome<Vec<LogEntry>> {
+    Ok(call.daemon.store.log(&call.repository(within.repository)?)?)
+}
+
+fn apply(call: &Call, ProposalChoice { repository, proposal }: ProposalChoice) -> Outcome<Vec<Proposal>> {
+    Ok(feedback::apply(&call.daemon.store, &call.repository(Some(repository))?, proposal.as_deref(), &call.actor)?)
+}
+
+fn undo(call: &Call, ProposalChoice { repository, proposal }: ProposalChoice) -> Outcome<Undone> {
+    let repository = call.repository(Some(repository))?;
+    Ok(Undone { undone: feedback::undo(&call.daemon.store, &repository, proposal.as_deref(), &call.actor)? })
+}
+
+fn import(call: &Call, Import { repository, name, text }: Import) -> Outcome<Imported> {
+    let mut entries = feedback::read_import(Some(&call.daemon.store), &name, &text, &call.actor)?;
+    // An exported log names its own authors, and no token may speak as another.
+    for entry in entries.iter_mut().filter(|entry| entry.by != call.actor) {
+        entry.by = format!("{}, importing {}", call.actor, entry.by);
+    }
+    let imported = call.daemon.store.append(&call.repository(Some(repository))?, &entries)?;
+    Ok(Imported { imported, already_known: entries.len() - imported })
+}
