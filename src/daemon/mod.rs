@@ -4,6 +4,7 @@
 //! and whichever process holds the queue's lock does the work.
 
 mod client;
+mod dashboard;
 mod http;
 mod lock;
 mod mirror;

@@ -23,7 +23,7 @@ use self::access::Access;
 pub(super) use self::connections::accept;
 use self::route::Route;
 use super::problem::Problem;
-use super::{Daemon, tokens};
+use super::{Daemon, dashboard, tokens};
 use crate::model::wire;
 use crate::store::Token;
 
@@ -60,6 +60,7 @@ pub(super) fn public_router(daemon: &Arc<Daemon>, first_token: Token, closing: C
     Router::new()
         .route("/healthz", get(monitoring::health).with_state(daemon.clone()))
         .merge(access::session_router(access))
+        .merge(dashboard::router())
         .merge(protected)
         .layer(middleware::from_fn_with_state(daemon.clone(), guard::guard))
 }

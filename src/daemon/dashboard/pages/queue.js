@@ -1,0 +1,131 @@
+// What is running, what waits, and what has just ended.
+
+import { get, send, url } from "../lib/api.js";
+import { button, dialog, field, select, toast } from "../lib/controls.js";
+import { h } from "../lib/dom.js";
+import { money, number, plural, sentence, time } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { hasEnded, jobButton, outcome, progress } from "../lib/jobs.js";
+import { live } from "../lib/live.js";
+import { byline, card, empty, meter, notice, pageHeader, stats, table } from "../lib/widgets.js";
+
+const SHOWN = 15;
+
+/** @param {Visit} visit */
+export async function queuePage({ signal }) {
+  const add = button([icon("plus"), "New review"], askForReview, { scope: "submit", kind: "primary" });
+  return [pageHeader("Queue", "Reviews as they happen.", add), await live(signal, draw)];
+}
+
+/** @param {Api.JobState} state @param {number} limit @returns {Promise<Api.Job[]>} */
+const jobs = async (state, limit = SHOWN) => (await get("/v1/reviews", { state, limit })).items;
+
+/** @param {() => void} refresh */
+async function draw(refresh) {
+  /** @type {[Api.Status, Api.Job[], Api.Job[], ...Api.Job[][]]} */
+  const [status, running, queued, ...others] = await Promise.all([
+    get("/v1/status"),
+    jobs("RUNNING", 500),
+    jobs("QUEUED"),
+    jobs("DONE"),
+    jobs("FAILED"),
+    jobs("CANCELLED"),
+  ]);
+  const ended = others.flat().sort((a, b) => Date.parse(b.finished_at ?? "") - Date.parse(a.finished_at ?? ""));
+  const idle = empty(
+    "Nothing is running",
+    "Start a review here, or submit one from a repository or from CI.",
+    "tribunal submit --wait",
+  );
+  return [
+    h(
+      "div",
+      "stack",
+      status.draining &&
+        notice("The daemon is shutting down. Running jobs finish, and the rest wait for its next start."),
+      status.paused.map(({ engine, until }) =>
+        notice([h("strong", {}, engine), " is out of quota. Its jobs resume ", time(until), "."]),
+      ),
+    ),
+    stats([
+      { name: "Running", value: number(status.running), note: `of ${plural(status.workers, "worker")}` },
+      { name: "Waiting", value: number(status.queued), note: `the queue holds ${number(status.queue_limit)}` },
+      {
+        name: "Spent today",
+        value: money(status.usd_today),
+        note: [
+          `of ${money(status.usd_per_day)}`,
+          meter(status.usd_today, status.usd_per_day, "Share of the daily cap"),
+        ],
+      },
+    ]),
+    card("Running", null, running.length > 0 ? running.map((job) => runningJob(job, refresh)) : idle),
+    queued.length > 0 &&
+      card(
+        "Waiting",
+        status.queued > SHOWN && `The newest ${SHOWN} of ${number(status.queued)}`,
+        jobTable(queued, refresh),
+      ),
+    ended.length > 0 &&
+      card("Finished", h("a", { href: "#/runs" }, "All runs"), jobTable(ended.slice(0, SHOWN), refresh)),
+  ];
+}
+
+/** @param {Api.Job} job */
+const heading = (job) => [
+  h("a", { class: "title", href: url`#/runs/${job.id}` }, job.description),
+  byline(
+    job.repo,
+    `by ${job.submitted_by}`,
+    job.batch && h("a", { href: url`#/schedules/${job.batch}` }, "in a batch"),
+    job.note && sentence(job.note),
+    job.waiting_until && ["resumes ", time(job.waiting_until)],
+  ),
+];
+
+/** @param {Api.Job} job @param {() => void} refresh */
+const runningJob = (job, refresh) =>
+  h(
+    "article",
+    "job",
+    h(
+      "div",
+      "spread",
+      h("div", {}, heading(job)),
+      h("div", "actions", h("span", "muted", "started ", time(job.started_at)), jobButton(job, refresh)),
+    ),
+    job.progress && progress(job.progress),
+  );
+
+/** @param {Api.Job[]} rows @param {() => void} refresh */
+const jobTable = (rows, refresh) =>
+  table(rows, [
+    { name: "Change", kind: "grow", cell: heading },
+    { name: "State", cell: outcome },
+    { name: "When", kind: "minor muted", cell: (job) => time(hasEnded(job) ? job.finished_at : job.submitted_at) },
+    { name: "Actions", kind: "end", cell: (job) => jobButton(job, refresh) },
+  ]);
+
+async function askForReview() {
+  /** @type {Api.Repo[]} */
+  const repos = await get("/v1/repos");
+  const fields = [
+    repos.length > 0 &&
+      h(
+        "div",
+        "pair",
+        field("Repository", select("repo", [...repos.map(({ name }) => [name, name]), ["", "None"]])),
+        field("Branch", h("input", { name: "branch" })),
+      ),
+    field(
+      "Diff",
+      h("textarea", { name: "diff", class: "mono", rows: 8, spellcheck: "false", required: repos.length === 0 }),
+    ),
+    field("Intent", h("input", { name: "intent" }), "Optional. What the change is meant to do."),
+  ];
+  const about = repos.length > 0 ? "Name a branch, or paste a unified diff." : "Paste a unified diff.";
+  dialog({ title: "New review", about, fields, confirm: "Submit" }, async (values) => {
+    await send("POST", "/v1/reviews", Object.fromEntries(Object.entries(values).filter(([, value]) => value)));
+    toast("The review is queued.");
+  });
+}
