@@ -26,3 +26,12 @@ from_conda_forge() {
     --override-channels --channel conda-forge "$1=$2"
   export PATH=$CACHE/$folder/bin:$PATH
 }
+
+# need_node: makes sure that a recent Node.js, with npm, is first on PATH.
+need_node() {
+  local major
+  major=$(node --print 'parseInt(process.versions.node)' 2>/dev/null || echo 0)
+  if ((major < 26)) || ! command -v npm >/dev/null; then
+    from_conda_forge nodejs 26.10.0
+  fi
+}

@@ -3,10 +3,7 @@
 
 claude=2.1.358 codex=0.177.3 gemini=0.72.0
 
-node_major=$(node --print 'parseInt(process.versions.node)' 2>/dev/null || echo 0)
-if ((node_major < 26)) || ! command -v npm >/dev/null; then
-  from_conda_forge nodejs 26.10.0
-fi
+need_node
 
 clis=clis-$claude-$codex-$gemini
 install_once "$clis" npm install --prefix "$CACHE/$clis" --no-audit --no-fund --save-exact \
