@@ -1,10 +1,14 @@
 //! End-to-end tests of the `tribunal` command, in one binary so that it is linked once.
 
 mod apis;
+mod daemon;
+mod daemon_access;
+mod daemon_commands;
 mod outputs;
 mod processes;
 mod promises;
 mod rereview;
+mod schedules;
 mod scope;
 mod support;
 mod targets;
