@@ -4,13 +4,13 @@ import { may } from "./api.js";
 import { fill, h } from "./dom.js";
 import { explain, notice } from "./widgets.js";
 
-const TOAST_MS = 6000;
+const TOAST_MS = { plain: 3000, bad: 10_000 };
 
 /** @param {Child} content @param {"plain" | "bad"} kind */
 export function toast(content, kind = "plain") {
   const message = h("div", `toast ${kind}`, content);
   document.getElementById("toasts")?.replaceChildren(message);
-  setTimeout(() => message.remove(), TOAST_MS);
+  setTimeout(() => message.remove(), TOAST_MS[kind]);
 }
 
 /**

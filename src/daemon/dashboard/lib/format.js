@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 export const NONE = "–";
 
 /** @param {string} text */
-export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** `REQUEST_CHANGES` becomes "Request changes". @param {string} name */
 export const label = (name) => capital(name.toLowerCase().replaceAll("_", " "));
@@ -57,5 +57,5 @@ export function time(timestamp) {
 /** Sets what stands between backticks as code. @param {string} text */
 export const prose = (text) => text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 
-/** The daemon's messages are written to follow "error: ". @param {string} text */
-export const sentence = (text) => prose(capital(text) + (/[.!?]$/.test(text) ? "" : "."));
+/** The daemon's messages are written to follow "error: ". A path at the start keeps its case. @param {string} text */
+export const sentence = (text) => prose(text.replace(/^[a-z']+(?=,? |$)/, capital) + (/[.!?]$/.test(text) ? "" : "."));

@@ -31,7 +31,7 @@ export async function insightsPage({ query }) {
       get("/v1/trust", { repository }),
       get("/v1/series", { repository, days }),
     ]);
-    if (request === latestRequest) fill(content, charts(series), trustCards(trust));
+    if (request === latestRequest) fill(content, trustCards(trust), charts(series));
   }
 
   await load();

@@ -76,8 +76,7 @@ const heading = (job) => [
   h("a", { class: "title", href: url`#/runs/${job.id}` }, job.description),
   byline(
     job.repo,
-    `by ${job.submitted_by}`,
-    job.batch && h("a", { href: url`#/schedules/${job.batch}` }, "in a batch"),
+    ["by ", job.batch ? h("a", { href: url`#/schedules/${job.batch}` }, job.submitted_by) : job.submitted_by],
     job.note && sentence(job.note),
     job.waiting_until && ["resumes ", time(job.waiting_until)],
   ),

@@ -40,6 +40,7 @@ export async function runsPage({ query }) {
       runTable(runs, names),
       h("footer", "spread", h("span", { class: "muted", role: "status" }, plural(runs.length, "run")), more),
     );
+    if (before !== undefined) results.querySelectorAll("a")[shown.length]?.focus();
   }
 
   await load([]);

@@ -47,7 +47,7 @@ function evidence({ excerpt, quote, line, end_line: end }) {
   if (!excerpt) return quote && h("pre", {}, quote);
   return h(
     "pre",
-    {},
+    { class: "excerpt", tabindex: 0 },
     excerpt.lines.map((text, at) => {
       const number = excerpt.first_line + at;
       return h(number >= line && number <= end ? "mark" : "span", {}, `${String(number).padStart(4)}  ${text}\n`);
