@@ -1,5 +1,6 @@
 //! A repository: its identity, its commits and its uncommitted work.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -60,6 +61,11 @@ impl Repository {
         self.git.bytes(&[&["diff-tree"], &options[..], &[base_tree, head_tree]].concat())
     }
 
+    /// The name that git would put on a commit.
+    pub(crate) fn user_name(&self) -> Result<Option<String>> {
+        self.git.attempt(&["config", "user.name"], None)
+    }
+
     pub(super) fn object(&self, name: &str) -> Result<Option<Object>> {
         self.objects.lock().unwrap_or_else(PoisonError::into_inner).read(name)
     }
@@ -103,6 +109,18 @@ impl Repository {
             None => Err(Error::input(format!("{} has no history in common with {name}", short(&head.id)))
                 .hint("name what to review with --commit or --range")),
         }
+    }
+
+    /// The first of `tips` whose history has `commit`, which one of them must.
+    pub(super) fn first_containing<'a>(&self, tips: &[&'a str], commit: &'a Revision) -> Result<&'a str> {
+        for (index, tip) in tips.iter().enumerate() {
+            if index + 1 == tips.len()
+                || self.git.attempt(&["merge-base", "--is-ancestor", &commit.id, tip], None)?.is_some()
+            {
+                return Ok(tip);
+            }
+        }
+        Ok(&commit.id)
     }
 
     pub(super) fn branches(&self) -> Result<Branches> {
@@ -175,18 +193,21 @@ impl Repository {
         Ok(log.split('\0').filter_map(commit).collect())
     }
 
-    /// Added plus removed lines of each commit, in the order given. A merge has none.
-    pub(super) fn commit_sizes(&self, commits: &[Commit]) -> Result<Vec<usize>> {
+    /// Added plus removed lines in each file of each commit, in the order given. A merge has none.
+    pub(crate) fn commit_sizes(&self, commits: &[Commit]) -> Result<Vec<BTreeMap<String, usize>>> {
         let ids: String = commits.iter().map(|commit| format!("{}\n", commit.id)).collect();
         let args =
             ["diff-tree", "--stdin", "--always", "--root", "-r", "-M", "--numstat", "--no-textconv", "--no-ext-diff"];
-        let mut sizes = Vec::new();
+        let mut sizes: Vec<BTreeMap<String, usize>> = Vec::new();
         for line in self.git.attempt(&args, Some(ids.as_bytes()))?.unwrap_or_default().lines() {
-            match sizes.last_mut() {
-                Some(size) if line.contains('\t') => {
-                    *size += line.split('\t').take(2).filter_map(|count| count.parse::<usize>().ok()).sum::<usize>();
+            match (sizes.last_mut(), &line.splitn(3, '\t').collect::<Vec<_>>()[..]) {
+                (Some(files), [added, removed, path]) => {
+                    files.insert(
+                        (*path).to_owned(),
+                        [added, removed].iter().filter_map(|count| count.parse::<usize>().ok()).sum(),
+                    );
                 }
-                _ => sizes.push(0),
+                _ => sizes.push(BTreeMap::new()),
             }
         }
         Ok(sizes)

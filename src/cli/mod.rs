@@ -1,11 +1,14 @@
 //! The command-line front end.
 
 mod args;
+mod calibrate;
 mod daemon;
 mod doctor;
 mod exit;
 mod history;
 mod init;
+mod judge;
+mod measure;
 mod output;
 mod progress;
 mod review;
@@ -19,9 +22,11 @@ use tracing_subscriber::prelude::*;
 
 use self::args::{Cli, Command};
 use self::exit::Exit;
+use crate::calibrate::Knowledge;
 use crate::change::{NO_REPOSITORY, Repository};
 use crate::config::{Config, Home};
-use crate::model::{Error, Result};
+use crate::model::{Error, LogEntry, Result};
+use crate::store::Store;
 
 /// Runs the `tribunal` command with this process's arguments.
 pub fn main() -> ExitCode {
@@ -41,12 +46,18 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     let dir =
         std::env::current_dir().map_err(|cause| Error::input(format!("the current folder cannot be read: {cause}")))?;
     let place = Place { dir, home: Home::find()?, named_config: cli.config, server: cli.server };
-    match cli.command {
+    let Some(command) = daemon::remote::intercept(&place, cli.command)? else { return Ok(Exit::Done) };
+    match command {
         Command::Review(args) => return review::run(&place, &args),
         Command::Show { run, answers, output } => history::show(&place, run.as_deref(), answers, &output),
         Command::List { all, limit, output } => history::list(&place, all, limit, output),
         Command::Findings(output) => history::findings(&place, output),
         Command::Explain { finding, run, output } => history::explain(&place, &finding, run.as_deref(), output),
+        Command::Judge(args) => judge::judge(&place, args),
+        Command::Trust(output) => judge::trust(&place, output),
+        Command::Calibrate(args) => calibrate::run(&place, args),
+        Command::Advise(args) => measure::advise(&place, &args),
+        Command::Eval(args) => measure::evaluate(&place, &args),
         Command::Daemon(command) => return daemon::run(&place, command),
         Command::Doctor(output) => doctor::run(&place, output),
         Command::Init(output) => init::run(&place, output),
@@ -70,6 +81,21 @@ struct Place {
 impl Place {
     fn config(&self) -> Result<Config> {
         Config::load(self.named_config.as_deref(), &self.home)
+    }
+
+    fn log(&self) -> Result<Vec<LogEntry>> {
+        let local = || Store::open_existing(&self.home.data)?.map_or(Ok(Vec::new()), |it| it.log(&self.repository()?));
+        daemon::remote::log(self)?.map_or_else(local, Ok)
+    }
+
+    fn knowledge(&self) -> Result<Knowledge> {
+        self.log().map(Knowledge::new)
+    }
+
+    /// The name that goes on a judgment.
+    fn user(&self) -> Result<String> {
+        let in_git = Repository::discover(&self.dir)?.map(|repository| repository.user_name()).transpose()?.flatten();
+        Ok(in_git.or(std::env::var("USER").ok()).unwrap_or_else(|| "unknown".to_owned()))
     }
 
     fn repository(&self) -> Result<String> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::calls::RUN_KEYS;
 use super::memory::{self, History};
 use super::{Store, decode, encode, table};
-use crate::model::{Error, Report, Result, RunDiff, Snr, Step, Verdict};
+use crate::model::{Error, LogEntry, Particulars, Report, Result, RunDiff, Snr, Step, Verdict};
 
 pub(super) const RUNS: TableDefinition<&str, &[u8]> = TableDefinition::new("runs");
 /// Apart from the runs, so that reading a report stays cheap.
@@ -25,6 +25,8 @@ pub(crate) struct Run {
     pub(crate) report: Report,
     /// What each stage did to each finding, by its id.
     pub(crate) trails: BTreeMap<String, Vec<Step>>,
+    pub(crate) particulars: BTreeMap<String, Particulars>,
+    pub(crate) change_digest: String,
     /// The line of work that it belongs to.
     pub(crate) lineage: String,
 }
@@ -70,6 +72,7 @@ impl Store {
         diff: &RunDiff,
         history: &History,
         memos: &[(String, serde_json::Value)],
+        outcomes: &[LogEntry],
     ) -> Result<()> {
         let report = &run.report;
         self.write(|writer| {
@@ -86,6 +89,7 @@ impl Store {
             for (_, finding) in report.all_findings() {
                 finding_runs.insert((finding.id.as_str(), report.repository.as_str()), report.run.as_str())?;
             }
+            super::log::append(writer, &report.repository, outcomes)?;
             memory::save(writer, &report.repository, history, memos)
         })
     }

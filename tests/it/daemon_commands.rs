@@ -39,7 +39,22 @@ fn commands_with_server_use_the_daemons_store() {
     let report = remote(&["review"]).json();
     assert_eq!((&report["change"]["branch"], &report["intent"]["text"]), (&json!("topic"), &json!("Add mean")));
     let id = report["findings"][0]["id"].as_str().unwrap();
-    for args in [&["show"][..], &["show", "--answers"], &["list"], &["findings"], &["explain", id], &["repo", "list"]] {
+    assert_eq!(remote(&["judge", "finding", id, "--useful"]).json()["by"], "owner");
+    let log = world.file("log", daemon.command(&world, &["calibrate", "export", "--log"]).stdout);
+    assert_eq!(remote(&["calibrate", "import", &log]).json(), json!({"imported": 0, "already_known": 2}));
+    assert_eq!(remote(&["calibrate", "apply"]).json(), json!([]));
+    remote(&["calibrate", "apply", "--undo"]).assert_fails(2, "no applied proposal");
+    for args in [
+        &["show"][..],
+        &["show", "--answers"],
+        &["list"],
+        &["findings"],
+        &["explain", id],
+        &["repo", "list"],
+        &["trust"],
+        &["calibrate", "show"],
+        &["calibrate", "export"],
+    ] {
         let local = world.run(&[args, &["--format", "json"]].concat()).json();
         assert!(local != json!([]) && local == remote(args).json(), "{args:?}");
     }
@@ -122,6 +137,7 @@ fn retention_prunes_old_runs_with_their_answers_and_never_judgments() {
     let id = daemon.submit(&patch("a"));
     daemon.wait_for(&id, "DONE");
     let asked = models.take_calls().len();
+    daemon.send(&format!("POST /v1/reviews/{id}/judgments"), &json!({"kind": "approve"})).expect(201);
     drop(daemon);
 
     configure(&world, "daemon: {retention: 1s}");
@@ -129,6 +145,7 @@ fn retention_prunes_old_runs_with_their_answers_and_never_judgments() {
     eventually("the job is pruned", || (daemon.call(&format!("GET /v1/reviews/{id}")).status == 404).then_some(()));
     daemon.call(&format!("GET /v1/runs/{id}")).expect(404);
     assert!(!world.path(&format!("tribunal/runs/{id}")).exists());
+    assert_eq!(daemon.get("/v1/trust")["engines"][0]["correct"], 1);
     daemon.submit(&patch("a"));
     let mut asked_again = 0;
     eventually("all is asked again, but for the rubric", || {

@@ -4,6 +4,8 @@ mod apis;
 mod daemon;
 mod daemon_access;
 mod daemon_commands;
+mod daemon_kills;
+mod learning;
 mod outputs;
 mod processes;
 mod promises;

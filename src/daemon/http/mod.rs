@@ -6,6 +6,7 @@ mod connections;
 mod events;
 mod guard;
 mod jobs;
+mod judgments;
 mod monitoring;
 mod openapi;
 mod route;
@@ -32,10 +33,18 @@ const MAX_PAGE: usize = 500;
 
 /// Everything that needs a token. Both the router and the OpenAPI description are made from this.
 fn routes() -> Vec<Route> {
-    [jobs::routes(), events::routes(), runs::routes(), schedules::routes(), admin::routes(), monitoring::routes()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        jobs::routes(),
+        events::routes(),
+        runs::routes(),
+        judgments::routes(),
+        schedules::routes(),
+        admin::routes(),
+        monitoring::routes(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn api(daemon: &Arc<Daemon>) -> Router {

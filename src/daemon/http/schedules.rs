@@ -75,11 +75,7 @@ fn snooze(call: &Call, request: NewSnooze) -> Outcome<Snooze> {
     let (store, id) = (&call.daemon.store, request.finding.to_lowercase());
     let missing = || Problem::missing("finding", &id);
     let report = store.run_with_finding(&id, &request.repository.unwrap_or_default())?.ok_or_else(missing)?.report;
-    let mut matches = report.all_findings().filter(|(_, finding)| !id.is_empty() && finding.id.starts_with(&id));
-    let (_, finding) = matches.next().ok_or_else(missing)?;
-    if matches.next().is_some() {
-        return Err(Error::input(format!("more than one finding starts with `{id}`")).into());
-    }
+    let (_, finding) = report.finding(&id)?;
     let snooze = Snooze {
         repository: report.repository.clone(),
         finding: finding.id.clone(),
@@ -93,8 +89,8 @@ fn snooze(call: &Call, request: NewSnooze) -> Outcome<Snooze> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Within {
-    pub(super) repository: Option<String>,
+struct Within {
+    repository: Option<String>,
 }
 
 fn wake(call: &Call, Within { repository }: Within) -> Outcome<()> {
