@@ -5,6 +5,7 @@ mod daemon;
 mod daemon_access;
 mod daemon_commands;
 mod daemon_kills;
+mod dashboard;
 mod learning;
 mod outputs;
 mod processes;
