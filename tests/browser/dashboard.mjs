@@ -122,6 +122,16 @@ const steps = {
     await see("From 1 judged finding");
   },
 
+  async "judge the review"() {
+    await openRun();
+    await button("Missed something").click();
+    await page.getByLabel("Note").fill("It missed a hard-coded secret.");
+    await button("Record").click();
+    await page.getByRole("button", { name: "Missed something", pressed: true }).waitFor();
+    await button("Good review").click();
+    await page.getByRole("button", { name: "Good review", pressed: true }).waitFor();
+  },
+
   async "filter runs"() {
     await visit("Runs");
     await page.getByLabel("Verdict").selectOption("Approve");

@@ -28,6 +28,12 @@ export async function calibrationPage({ query, reload }) {
         reload();
       },
     );
+  /** @param {string} proposal */
+  async function undo(proposal) {
+    await send("POST", "/v1/calibration/undo", { repository, proposal });
+    toast("The change is undone.");
+    reload();
+  }
   const proposed = proposals.map((it) =>
     h(
       "li",
@@ -38,7 +44,7 @@ export async function calibrationPage({ query, reload }) {
         h("div", "actions", h("strong", "mono", it.id), `${it.from} → ${it.to}`),
         h("p", "muted", sentence(it.evidence)),
       ),
-      button("Apply", () => confirm(it), { scope: "judge", kind: "primary" }),
+      button("Apply", () => confirm(it), { scope: "judge" }),
     ),
   );
 
@@ -62,7 +68,7 @@ export async function calibrationPage({ query, reload }) {
             "When judgments show that a threshold is too strict or too lax, a new value is proposed here, with the evidence.",
           ),
     ),
-    h("div", "columns", ceilings(overview.ceilings), inForce(overview)),
+    h("div", "columns", ceilings(overview.ceilings), inForce(overview, undo)),
     patterns.length > 0 &&
       card(
         "Patterns",
@@ -98,10 +104,22 @@ const ceilings = (rows) =>
         ]),
   );
 
-/** @param {Api.Calibration} overview */
-function inForce({ applied, overrating }) {
+/** @param {Api.Calibration} overview @param {(id: string) => Promise<void>} undo */
+function inForce({ applied, overrating }, undo) {
   const rows = [
-    ...Object.entries(applied).map(([id, value]) => h("li", "spread", h("span", "mono", id), h("strong", {}, value))),
+    ...Object.entries(applied).map(([id, value]) =>
+      h(
+        "li",
+        "spread",
+        h("span", "mono", id),
+        h(
+          "div",
+          "actions",
+          h("strong", {}, value),
+          button("Undo", () => undo(id), { scope: "judge", kind: "small" }),
+        ),
+      ),
+    ),
     ...overrating.map((who) => h("li", "spread", who, h("span", "muted", "severity lowered by one level"))),
   ];
   return card(

@@ -59,7 +59,7 @@ export class Judge {
     const reject = () =>
       dialog(
         {
-          title: "What did the review get wrong?",
+          title: "What did the review miss?",
           about: "This judges the review, not the change. It adjusts trust, and the verdict stays as it is.",
           fields: field(
             "Note",
@@ -73,12 +73,12 @@ export class Judge {
     const draw = (chosen) =>
       update(
         group,
-        button([icon("check"), "Review was right"], () => record("approve"), {
+        button([icon("check"), "Good review"], () => record("approve"), {
           scope: "judge",
           key: "approve",
           pressed: chosen === "approve",
         }),
-        button([icon("cross"), "Review was wrong"], reject, {
+        button([icon("cross"), "Missed something"], reject, {
           scope: "judge",
           key: "reject",
           pressed: chosen === "reject",
