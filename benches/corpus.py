@@ -1,7 +1,7 @@
 """Runs the built-in checks over successive releases of real packages.
 
 python3 benches/corpus.py fetch DIR
-python3 benches/corpus.py review DIR --tribunal target/release/tribunal --set held-out > findings.jsonl
+python3 benches/corpus.py review DIR --tribunal target/release/tribunal --set sample > findings.jsonl
 
 Other options, such as `--recipe lean`, are passed on to `tribunal review`.
 
@@ -145,7 +145,7 @@ def main() -> None:
     parser.add_argument("action", choices=["fetch", "review"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tribunal", type=Path, default=Path("target/release/tribunal"))
-    parser.add_argument("--set", default="held-out", choices=sorted({package.group for package in packages()}))
+    parser.add_argument("--set", default="sample", choices=sorted({package.group for package in packages()}))
     arguments, review_options = parser.parse_known_args()
     root = arguments.folder.resolve()
     root.mkdir(parents=True, exist_ok=True)

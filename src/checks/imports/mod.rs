@@ -18,9 +18,9 @@ use super::pattern::{re, words};
 use super::repo::{Mentions, holds, is_suffix, starting_with, stem};
 use super::unit::{Unit, is_sample};
 use super::version::Version;
-use crate::change::classify::folder;
+use crate::change::classify::{folder, role_of};
 use crate::change::syntax::Language;
-use crate::model::{Category, Result, Severity, Tree};
+use crate::model::{Category, FileRole, Result, Severity, Tree};
 
 /// A finding, unless the repository turns out to know the name.
 struct Suspect<'a> {
@@ -68,11 +68,15 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
 
     let before = Mentions::search(base, suspects.iter().filter_map(|suspect| suspect.needle))?;
     let is_code = |path: &str| Language::of(path).is_some() || path.ends_with(".lock") || path.ends_with("-lock.json");
+    // An optional package is named in the documentation and not in the manifest.
+    let is_documented = |name: &str, path: &str| name.contains('-') && role_of(path) == FileRole::Docs;
     let is_known = |name: &str, path: &str| {
         // What a changed file had before may be just what this change removes.
-        let is_in_base = before
-            .of(name)
-            .is_none_or(|hits| hits.iter().any(|hit| is_code(&hit.path) && scene.unit(&hit.path).is_none()));
+        let is_in_base = before.of(name).is_none_or(|hits| {
+            hits.iter().any(|hit| {
+                if is_code(&hit.path) { scene.unit(&hit.path).is_none() } else { is_documented(name, &hit.path) }
+            })
+        });
         let others = scene.units.iter().filter(|unit| unit.path != path && unit.language.is_some());
         let defines = |line: &str| holds(line, name) && !re!(r"\b(?:import|require|use)\b").is_match(line);
         is_in_base || others.flat_map(|unit| unit.file.new.lines()).any(|(_, line)| defines(line))
@@ -220,7 +224,7 @@ fn exports(tree: &dyn Tree, paths: &[String], module: &str, name: &str) -> Resul
 pub(super) fn has_open_exports(text: &str) -> bool {
     re!(
         r"import \*\s*(?:#|\r?\n|$)|__getattr__|globals\(\)|locals\(\)|sys\.modules|export \* from",
-        r"|export (?:type \*|=)|exports\[|\bexports\s*=\s*[^{\s]|\(\s*(?:module\.)?exports\b",
+        r"|export (?:type \*|=)|= module\.exports\b|exports\[|\bexports\s*=\s*[^{\s]|\(\s*(?:module\.)?exports\b",
         r"|, exports\)|(?s)exports = \{.*\.\.\."
     )
     .is_match(text)

@@ -1,7 +1,8 @@
 //! Names that a language or its runtime provides.
 
-/// Of Python 3.8 to 3.14, without the private ones.
+/// Of Python 3.8 to 3.14 without the private ones, after those that code for Python 2 still names.
 pub(super) const PYTHON_MODULES: &str = "\
+    ConfigParser Queue StringIO UserDict cPickle cStringIO httplib urllib2 urlparse \
     abc aifc annotationlib antigravity argparse array ast asynchat asyncio asyncore atexit audioop base64 bdb \
     binascii binhex bisect builtins bz2 cProfile calendar cgi cgitb chunk cmath cmd code codecs codeop collections \
     colorsys compileall compression concurrent configparser contextlib contextvars copy copyreg crypt csv ctypes \
@@ -34,7 +35,8 @@ pub(super) const PYTHON_ALIASES: &str = "\
     pkg_resources=setuptools bson=pymongo gridfs=pymongo mpl_toolkits=matplotlib win32api=pywin32 win32con=pywin32 \
     win32com=pywin32 botocore=boto3 werkzeug=flask jinja2=flask markupsafe=flask markupsafe=jinja2 \
     itsdangerous=flask click=flask starlette=fastapi pydantic=fastapi pydantic_core=pydantic urllib3=requests \
-    numpy=pandas numpy=scipy numpy=torch asgiref=django kombu=celery";
+    numpy=pandas numpy=scipy numpy=torch asgiref=django kombu=celery \
+    past=future";
 
 /// With those that a host application supplies.
 pub(super) const NODE_MODULES: &str = "\

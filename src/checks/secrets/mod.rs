@@ -62,7 +62,7 @@ fn weigh(unit: &Unit, kind: Kind, value: &str, number: u32, line: &str) -> Optio
         matches!(unit.file.role, FileRole::Test | FileRole::Docs)
             || unit::is_fixture(unit.path)
             || unit::is_sample(unit.path)
-            || re!(r"\.(?:example|sample|template|dist)\b").is_match(unit.path)
+            || re!(r"\.(?:example|sample|template|dist)\b|[-_]tests?/").is_match(unit.path)
             || unit.path.ends_with(".rs") && unit.head().is_inline_test(number)
     };
     match kind {

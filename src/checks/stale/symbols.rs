@@ -47,7 +47,12 @@ impl<'a> Removed<'a> {
         let described =
             removed.filter_map(|defined| Some(Self { name: defined.name, unit, language, owner: owner(defined)? }));
         // When a class goes, its methods are not reported beside it.
-        let has_owner_left = |removed: &Self| removed.owner.is_some_and(|owner| !holds(unit.head().all_code(), owner));
+        let has_owner_left = |removed: &Self| {
+            removed.owner.is_some_and(|owner| {
+                let defines = re!(r"\b(?:class|struct|impl|trait|interface|module|func)\b");
+                !unit.head().code_lines().any(|(_, code)| holds(code, owner) && defines.is_match(code))
+            })
+        };
         described
             .filter(|removed| {
                 seen.insert(removed.name) && !has_owner_left(removed) && !removed.is_provided_by(unit.head())

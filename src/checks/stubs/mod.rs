@@ -42,7 +42,7 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
     };
     let standing =
         stubs.iter().filter(|(unit, line, stub)| *stub != Stub::Doubtful || is_overridden(unit, *line) != Some(true));
-    Ok(Observed::flags(standing.map(|(unit, line, stub)| describe(unit, *line, *stub))))
+    Ok(Observed::flags(standing.map(|(unit, line, stub)| describe(unit, *line, *stub, scene.evidence.ai_written))))
 }
 
 fn in_unit<'u>(unit: &'u Unit<'u>) -> Vec<(&'u Unit<'u>, u32, Stub)> {
@@ -121,7 +121,7 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
     let header = if is_function(code) { Some(line) } else { head.headers(line).next() };
     let is_deliberate = re!(
         r"(?i)sub-?class|overrid|abstract|support|must |should |cannot|can't|instead|available",
-        r"|deprecated|intention|never|only"
+        r"|deprecated|intention|will not|never|only"
     );
     if header.is_some_and(|header| !is_function(head.code(header)))
         || code.contains("=>") && !is_function(code)
@@ -180,7 +180,11 @@ fn is_function(code: &str) -> bool {
 }
 
 fn function_name(code: &str) -> Option<&str> {
-    re!(r"\b(?:def|fn|fun|function|const|let|func(?: \([^)]*\))?) (?:self\.)?(\w+)|(\w+)\s*\(").first(code)
+    re!(
+        r"(\w+)(?: =|:) (?:async )?function\b",
+        r"|\b(?:def|fn|fun|function|const|let|func(?: \([^)]*\))?) (?:self\.)?(\w+)|(\w+)\s*\("
+    )
+    .first(code)
 }
 
 /// Whether the file has a second method of this name, which makes the first an abstract one.
@@ -205,11 +209,14 @@ fn is_hollow(head: &Version, line: u32) -> bool {
     let Some(header) = head.headers(line).next().filter(|&header| is_function(head.code(header))) else { return false };
     let returns_nothing =
         || head.body(header).all(|inner| matches!(head.code(inner).trim(), "" | "pass" | "..." | "\""));
-    head.body(header).all(|inner| is_trivial.is_match(head.code(inner)))
+    head.body(header).any(|inner| inner == line)
+        && head.body(header).all(|inner| is_trivial.is_match(head.code(inner)))
         && (asks_for_body.is_match(head.comment(line)) || returns_nothing())
 }
 
-fn describe(unit: &Unit, line: u32, stub: Stub) -> Flag {
+fn describe(unit: &Unit, line: u32, stub: Stub, ai_written: bool) -> Flag {
+    // In a class that a person has just written, such a method is nearly always there to be overridden.
+    let is_in_new_class = unit.head().headers(line).all(|header| unit.introduces(header, header));
     let name = enclosing_function(unit.head(), line).map_or_else(|| "This code".to_owned(), |name| format!("`{name}`"));
     let (severity, certainty, title, rationale) = match stub {
         Stub::Throws => (
@@ -219,7 +226,7 @@ fn describe(unit: &Unit, line: u32, stub: Stub) -> Flag {
             "This stub fails whenever it is reached.",
         ),
         Stub::Doubtful => (
-            Severity::Medium,
+            if is_in_new_class && !ai_written { Severity::Low } else { Severity::Medium },
             Certainty::Inference,
             format!("{name} is not implemented"),
             "This stub fails whenever it is reached, and nothing marks it as abstract or unsupported.",

@@ -57,7 +57,8 @@ fn leaves_look_alikes() {
 fn a_method_is_a_stub_only_if_nothing_overrides_it() {
     let change = Fixture::new()
         .add("a.py", "class Till:\n    def pay(self):\n        raise NotImplementedError\n    rate = 1\n");
-    assert_eq!(change.found("stub_scan"), ["a.py:3 MEDIUM"]);
+    assert_eq!(change.found("stub_scan"), ["a.py:3 LOW"]);
+    assert_eq!(change.clone().ai_written().found("stub_scan"), ["a.py:3 MEDIUM"]);
     assert_eq!(change.keep("b.py", "class Card(Till):\n    def pay(self): go()\n").found("stub_scan"), [""; 0]);
 }
 
@@ -66,6 +67,11 @@ fn a_reminder_in_working_code_only_warns() {
     let change = Fixture::new().add("a.py", "def pay():\n    # TODO: implement retries\n    send()\n");
     assert_eq!(change.found("stub_scan"), ["a.py:2 LOW"]);
     assert_eq!(change.outcome("stub_scan").result, CheckResult::Warn);
+}
+
+#[test]
+fn a_where_clause_does_not_hide_the_body() {
+    assert_eq!(found("a.rs", "fn f<T>()\nwhere\n    T: A,\n{\n    // TODO: retry\n    go();\n}\n"), ["a.rs:5 LOW"]);
 }
 
 #[test]
