@@ -93,7 +93,9 @@ impl Knowledge {
         let agreeing = cried_wolf.iter().filter(|result| **result == latest).count();
         let what = if latest { "false positives" } else { "hits or misses" };
         let evidence = format!("{in_a_row} {what} in a row, and {agreeing} of its last {} results", cried_wolf.len());
-        (in_a_row >= MIN_EXAMPLES && is_clear_majority(agreeing, cried_wolf.len()))
+        // Misses alone already raise the sensitivity, and say nothing of this pattern in particular.
+        let has_fired = tuning.true_positives + tuning.false_positives > 0;
+        (has_fired && in_a_row >= MIN_EXAMPLES && is_clear_majority(agreeing, cried_wolf.len()))
             .then(|| Proposal::scaled(tuning.setting(), tuning.threshold, latest, evidence))?
     }
 

@@ -212,6 +212,7 @@ fn three_adjustments_in_a_row_propose_a_threshold_unless_contradicted() {
         (&[miss, miss][..], None),
         (&[miss, miss, miss], Some("125%")),
         (&[hit, hit, hit], Some("80%")),
+        (&[FalseNegative; 3], None),
         (&[miss, miss, hit, miss], None),
         (&[hit, hit, miss, miss, miss], None),
     ] {

@@ -50,12 +50,17 @@ impl Snapshot {
 
     /// Writes the files to a private, read-only folder, for programs that read from disk.
     pub(crate) fn export(&self) -> Result<Export> {
-        let export = self.export_writable()?;
+        let export = self.write(self.mask)?;
         set_modes(&export.root, 0o500, 0o400).map_err(scratch_error)?;
         Ok(export)
     }
 
-    pub(crate) fn export_writable(&self) -> Result<Export> {
+    /// For the user's own analysers, which must see secrets to report them.
+    pub(crate) fn export_unmasked(&self) -> Result<Export> {
+        self.write(|text| text.into())
+    }
+
+    fn write(&self, mask: Mask) -> Result<Export> {
         let private = Permissions::from_mode(0o700);
         let dir = tempfile::Builder::new()
             .prefix("tribunal-snapshot-")
@@ -70,10 +75,11 @@ impl Snapshot {
             fs::create_dir_all(path.parent().unwrap_or(&export.root)).map_err(scratch_error)?;
             if entry.mode == SYMLINK {
                 links.push((path, text::decode(&blob.bytes).into_owned()));
-            } else if self.changed_text.contains(&entry.path) {
-                fs::write(path, (self.mask)(&text::decode(&blob.bytes)).as_bytes()).map_err(scratch_error)?;
             } else {
-                fs::write(path, blob.bytes).map_err(scratch_error)?;
+                let text = self.changed_text.contains(&entry.path).then(|| text::decode(&blob.bytes));
+                let masked = text.as_deref().map(mask).filter(|masked| Some(&**masked) != text.as_deref());
+                fs::write(path, masked.as_ref().map_or(&blob.bytes[..], |masked| masked.as_bytes()))
+                    .map_err(scratch_error)?;
             }
         }
         export.add_links(links).map_err(scratch_error)?;

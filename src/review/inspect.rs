@@ -13,7 +13,7 @@ pub(super) async fn inspect(scope: Arc<Scope>, cancel: CancellationToken) -> Res
     let mut supplied = scope.options.supplied.clone();
     if let Some(snapshot) = scope.snapshot.clone().filter(|_| !scope.config.analysers.is_empty()) {
         // Analysers get a copy of their own, since some write beside the code.
-        let export = blocking(move || snapshot.export_writable()).await?;
+        let export = blocking(move || snapshot.export_unmasked()).await?;
         checks::run_analysers(&scope.config.analysers, export.path(), &mut supplied, &cancel).await;
     }
     blocking(move || {

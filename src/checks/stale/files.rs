@@ -33,7 +33,7 @@ impl<'a> Gone<'a> {
     /// The word that any use of it must hold.
     pub(super) fn needle(&self) -> &'a str {
         match stem(self.path) {
-            "__init__" | "index" => file_name(folder(self.path)),
+            "__init__" | "index" | "mod" => file_name(folder(self.path)),
             stem => stem,
         }
     }
@@ -50,6 +50,10 @@ impl<'a> Gone<'a> {
         for hit in
             head.mentions.of(self.needle()).unwrap_or_default().into_iter().filter(|hit| head.is_checked(&hit.path))
         {
+            if self.is_declared_as_rust_module(&hit.path, &hit.text, &head.paths) {
+                flags.push(self.flag(Severity::High, "declares").quoting(&hit.path, hit.line, &hit.text));
+                continue;
+            }
             let may_import = re!(r"\b(?:import|from|require|require_relative|include)\b").is_match(&hit.text);
             if let Some(version) = if may_import { head.version(&hit.path)? } else { None } {
                 let is_broken = imports::all(&version).iter().any(|import| {
@@ -79,6 +83,16 @@ impl<'a> Gone<'a> {
             }
         }
         Ok(flags)
+    }
+
+    fn is_declared_as_rust_module(&self, path: &str, line: &str, paths: &[String]) -> bool {
+        let Some(name) = re!(r"^(?:pub(?:\(\w+\))? )?mod (\w+);").first(line) else { return false };
+        let home = match stem(path) {
+            "lib" | "main" | "mod" => path.trim_end_matches(file_name(path)).to_owned(),
+            _ => format!("{}/", path.trim_end_matches(".rs")),
+        };
+        let places = [format!("{home}{name}.rs"), format!("{home}{name}/mod.rs")];
+        places.iter().any(|place| place == self.path) && places.iter().all(|place| exists(paths, place).is_none())
     }
 
     fn flag(&self, severity: Severity, verb: &str) -> Flag {

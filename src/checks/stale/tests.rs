@@ -39,6 +39,13 @@ fn catches_a_use_of_the_old_name() {
 }
 
 #[test]
+fn catches_a_rust_module_whose_file_is_gone() {
+    let deleted = || Fixture::new().delete("src/gone.rs", "fn a() {}\n").keep("src/lib.rs", "mod gone;\n");
+    assert_eq!(deleted().found("stale_refs"), ["src/lib.rs:1 HIGH"]);
+    assert_eq!(deleted().add("src/gone/mod.rs", "fn a() {}\n").found("stale_refs"), [""; 0]);
+}
+
+#[test]
 fn catches_a_use_in_the_same_file() {
     assert_eq!(renamed("cart.py", &format!("{PYTHON}print(cart_total())\n")).found("stale_refs"), ["cart.py:3 HIGH"]);
     let class = "class Cart:\n    def cart_total(self): pass\n    def pay(self):\n        self.cart_total()\n";

@@ -109,7 +109,10 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
     if !is_typed && !is_worded || is_abstract_or_conditional {
         return None;
     }
-    let says_unfinished = re!(r"(?i)\b(?:todo|fixme|implement me)\b");
+    let says_unfinished = re!(
+        r"(?i)\b(?:todo|fixme|implement me)\b",
+        r"|UnsupportedOperationException\(.(?:not implemented yet|not yet implemented|unimplemented method)"
+    );
     if says_unfinished.is_match(&statement)
         || re!(r"(?i)\b(?:todo|fixme)\b(?:\W*$|.*\b(?:implement|write|finish|add))").is_match(head.comment(line - 1))
     {

@@ -17,6 +17,10 @@ fn catches_stubs_in_any_language() {
         ("a.js", "function pay() {\n  // ... existing code ...\n  go();\n}\n"),
         ("a.go", "func Pay() {\n\tpanic(\"not implemented\")\n}\n"),
         ("A.java", "class A { void pay() {\n    throw new UnsupportedOperationException(\"TODO\");\n} }\n"),
+        (
+            "A.java",
+            "class A { void pay() {\n    throw new UnsupportedOperationException(\"Not implemented yet\");\n} }\n",
+        ),
         ("a.c", "int pay(void) {\n    /* TODO: implement */\n    return 0;\n}\n"),
         ("a.rb", "def pay\n  raise NotImplementedError\nend\n"),
         ("a.kt", "fun pay() {\n    TODO()\n}\n"),

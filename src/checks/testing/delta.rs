@@ -94,6 +94,15 @@ fn disabled(suite: &Suite, line: u32) -> Option<Flag> {
             "Remove the focus.",
         );
     }
+    if re!(r"^pytestmark\s*=.*\bpytest\.mark\.skip\b").is_match(code) && !suite.old.is_empty() {
+        let title = "Every test in this file is skipped".into();
+        return flag(
+            Severity::Medium,
+            title,
+            "None of them can fail the suite.",
+            "Make the tests pass, and let them run.",
+        );
+    }
     if assertion(code) == Some(Assertion::Tautology)
         && head.headers(line).next().is_some_and(|header| suite.new.iter().any(|case| case.line == header))
     {

@@ -12,6 +12,7 @@ fn edited(from: &str, to: &str) -> Fixture {
 fn catches_tests_removed_skipped_or_weakened() {
     for (from, to, line, title) in [
         ("def test_total():\n    assert total() == 3\n", "", 1, "1 test removed: `test_total`"),
+        ("def test_empty", "pytestmark = pytest.mark.skip\ndef test_empty", 4, "Every test in this file is skipped"),
         ("def test_empty", "@pytest.mark.skip\ndef test_empty", 4, "Test `test_empty` is skipped"),
         ("total() == 3", "total() is not None", 2, "Test `test_total` was weakened"),
         ("assert total() == 3", "# assert total() == 3", 1, "Test `test_total` was weakened"),
