@@ -118,9 +118,7 @@ impl Repository {
     /// The first of `tips` whose history has `commit`, which one of them must.
     pub(super) fn first_containing<'a>(&self, tips: &[&'a str], commit: &'a Revision) -> Result<&'a str> {
         for (index, tip) in tips.iter().enumerate() {
-            if index + 1 == tips.len()
-                || self.git.attempt(&["merge-base", "--is-ancestor", &commit.id, tip], None)?.is_some()
-            {
+            if index + 1 == tips.len() || self.is_ancestor(&commit.id, tip)? {
                 return Ok(tip);
             }
         }

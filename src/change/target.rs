@@ -15,6 +15,8 @@ pub(crate) enum Target {
     Default,
     Base(String),
     Commit(String),
+    /// One commit, under the policy of `HEAD` unless its parent is already part of that.
+    Proposed(String),
     Range(String),
     Staged,
     Uncommitted,
@@ -134,6 +136,15 @@ fn span_of(
         Target::Staged => pending("staged work", repository.staged_tree()?),
         Target::Uncommitted => pending("uncommitted work", repository.working_tree()?),
         Target::Commit(name) => single("commit", repository.revision(name)?),
+        Target::Proposed(name) => {
+            let span = single("commit", repository.revision(name)?)?;
+            match (&span.base, checked_out) {
+                (Some(parent), Some(tip)) if !repository.is_ancestor(&parent.id, &tip.id)? => {
+                    Ok(span.bound_for(tip.clone()))
+                }
+                _ => Ok(span),
+            }
+        }
         Target::Base(name) => {
             let (head, tip) = (repository.revision("HEAD")?, repository.revision(name)?);
             let base = repository.merge_base(&head, &[&tip.id], name)?;

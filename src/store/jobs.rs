@@ -125,13 +125,15 @@ pub(super) fn prune(writer: &WriteTransaction, cutoff: Time, keep: &HashSet<Stri
 }
 
 impl Store {
-    /// Queues an interactive job. `limit` is on the interactive jobs that wait.
+    /// Queues an interactive job. `limit` is on the interactive jobs that wait, and `is_overtaken`
+    /// says whether a queued job for the same branch is for older code.
     pub(crate) fn admit(
         &self,
         job: Job,
         patch: Option<&str>,
         receipt: Option<&Receipt>,
         limit: usize,
+        is_overtaken: impl Fn(&Job) -> bool,
     ) -> Result<Admission> {
         self.write(|writer| {
             if let Some(receipt) = receipt
@@ -145,7 +147,7 @@ impl Store {
                 Some(twin) => Admission::Existing(twin),
                 None => {
                     let mut superseded = job.order.stream().map_or(Ok(Vec::new()), |key| live(writer, &key))?;
-                    superseded.retain(|older| older.state == JobState::Queued);
+                    superseded.retain(|older| older.state == JobState::Queued && is_overtaken(older));
                     let queued = writer.open_table(QUEUED)?;
                     let waiting = queued.len()? as usize - queued.range((true, 0)..)?.count();
                     drop(queued);

@@ -12,7 +12,7 @@ mod runs;
 mod upkeep;
 
 use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use redb::{
@@ -46,6 +46,8 @@ impl Store {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
         Self::make_folder(folder)?;
         let path = folder.join(FILE);
+        // Where the folder was already there, the file has to protect itself. Opening reports any fault.
+        let _ = fs::File::options().write(true).create_new(true).mode(0o600).open(&path);
         let opened = Database::builder()
             .set_concurrency_mode(ConcurrencyMode::MultiWriter)
             .set_cache_size(CACHE_BYTES)
@@ -83,7 +85,10 @@ impl Store {
     pub(crate) fn save_beside(&self, run: &str, name: &str, content: &str) -> Result<PathBuf> {
         let folder = self.folder.join("runs").join(run);
         let path = folder.join(name);
-        fs::create_dir_all(&folder)
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)
             .and_then(|()| fs::write(&path, content))
             .map_err(|cause| unwritable(&path, &cause))?;
         Ok(path)

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -63,6 +64,15 @@ impl Store {
     pub(crate) fn back_up(&self, to: &Path) -> Result<()> {
         if to.canonicalize().is_ok_and(|to| self.folder.join(FILE).canonicalize().is_ok_and(|own| own == to)) {
             return Err(Error::input(format!("{} is the store itself", to.display())));
+        }
+        let mut magic = [0; 4];
+        if to.is_file()
+            && !(File::open(to).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && &magic == b"redb")
+        {
+            return Err(Error::input(format!(
+                "{} exists and is not a backup, so it was not overwritten",
+                to.display()
+            )));
         }
         let scratch = scratch_beside(to)?;
         self.write(|_| Ok(()))?;

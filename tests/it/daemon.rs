@@ -147,6 +147,10 @@ fn a_newer_push_supersedes_a_queued_one_and_both_go_ahead_of_a_batch() {
         daemon.submit(&json!({"repo": "shop", "branch": "topic"}))
     });
     assert_eq!(daemon.wait_for(&older, "CANCELLED")["note"], format!("superseded by {newer}"));
+    let late = daemon
+        .submit(&json!({"repo": "shop", "branch": "topic", "commit": world.git(&["rev-parse", "HEAD~1"]).trim()}));
+    assert_eq!(daemon.job(&newer)["state"], "QUEUED");
+    daemon.call(&format!("DELETE /v1/reviews/{late}")).expect(200);
 
     release(&world);
     let batched = batch["targets"][0]["job"].as_str().unwrap();
@@ -255,6 +259,33 @@ fn an_engine_out_of_quota_makes_the_job_wait_and_nothing_is_asked_twice() {
     let report = &daemon.wait_for(&id, "DONE")["report"];
     assert_eq!((&report["verdict"], column(&report["engines"], "status")), (&json!("APPROVE"), vec!["OK", "OK"]));
     assert_eq!(models.take_calls().iter().filter(|call| call.engine == "a").count(), 2, "a rubric and a review");
+}
+
+#[test]
+fn a_retry_ends_a_wait_for_quota() {
+    let world = World::new();
+    let models = Models::seat(&world, &["a"]);
+    models.on("a", "review", |_| json!("You've hit your usage limit. Try again in 3 hours."));
+    let daemon = Daemon::start(&world);
+    let id = daemon.submit(&patch("a"));
+    waiting(&daemon, &id);
+    models.find("a", &[]);
+    daemon.call(&format!("POST /v1/reviews/{id}/retry")).expect(202);
+    assert_eq!(daemon.wait_for(&id, "DONE")["verdict"], "APPROVE");
+}
+
+#[test]
+fn the_repositorys_policy_is_never_dropped_or_taken_from_an_unmerged_commit() {
+    let world = World::with_base(&[(".tribunal.yaml", "gate: {human_paths: [lib]}")]);
+    world.write(".tribunal.yaml", "version: 1").commit("Loosen").write("lib/a.py", "x = 1\n").commit("Slip in");
+    let head = world.git(&["rev-parse", "HEAD"]);
+    let _models = Models::seat(&world, &["a"]);
+    let daemon = Daemon::start(&world);
+    daemon.command(&world, &["review", "--gate"]).assert_fails(2, "could not apply its .tribunal.yaml");
+    world.git(&["checkout", "-q", "main"]);
+    daemon.register(&world);
+    let id = daemon.submit(&json!({"repo": "shop", "commit": head.trim()}));
+    assert_eq!(column(&daemon.wait_for(&id, "DONE")["report"]["reasons"], "code"), ["human_path"]);
 }
 
 #[test]

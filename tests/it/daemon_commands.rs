@@ -115,6 +115,7 @@ fn a_backup_of_a_running_daemon_restores_its_runs_and_queue() {
     let waiting = daemon.submit(&json!({"repo": "shop", "commit": "main"}));
     assert_eq!(world.run(&["backup", "../saved"]).code, Some(0));
     world.run(&["backup", "../tribunal/store.redb"]).assert_fails(2, "is the store itself");
+    world.run(&["backup", &world.file("notes.txt", "mine")]).assert_fails(2, "is not a backup");
     world.run(&["restore", "../saved"]).assert_fails(6, "in use");
     drop(daemon);
 

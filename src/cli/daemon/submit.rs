@@ -10,7 +10,9 @@ use crate::change::{self, Target};
 use crate::cli::args::{ReportOutput, ReviewArgs, TargetArgs};
 use crate::cli::exit::Exit;
 use crate::cli::{Place, block_on, review};
+use crate::config::POLICY_FILE;
 use crate::daemon::Client;
+use crate::model::Tree;
 use crate::model::wire::{JobView, JobWithReport, Submission};
 use crate::model::{Error, ErrorKind, JobState, Repo, Report, Result, text};
 
@@ -139,9 +141,15 @@ async fn submit_local_change(
     target: &Target,
     mut request: Submission,
 ) -> Result<JobView> {
-    let change::Resolved { change, repository, .. } = change::resolve(&place.dir, target)?;
+    let change::Resolved { change, repository, trusted, .. } = change::resolve(&place.dir, target)?;
     let repos: Vec<Repo> = client.get(&["repos"], &[]).await?;
     request.repo = repos.into_iter().find(|repo| repo.repository == change.repository).map(|repo| repo.name);
+    if request.repo.is_none() && trusted.map_or(Ok(false), |base| base.exists(POLICY_FILE))? {
+        return Err(Error::input(format!(
+            "the daemon does not know this repository, so it could not apply its {POLICY_FILE}"
+        ))
+        .hint("register it with `tribunal repo add`, or review without the daemon"));
+    }
     let repository = repository.as_deref();
     if let (Some(_), Some(head), Some(repository)) = (&request.repo, &change.head, repository)
         && !matches!(target, Target::Patch { .. })

@@ -88,8 +88,11 @@ impl Daemon {
         }
     }
 
-    /// Also ends a job's wait.
+    /// Also ends a job's wait, and with it the pause of any engine that was out of quota.
     pub(super) fn retry_job(&self, id: &str) -> Outcome<Job> {
+        if self.store.job(id)?.is_some_and(|job| job.waiting_until.is_some()) {
+            self.config.engines.keys().try_for_each(|engine| self.store.pause(engine, jiff::Timestamp::UNIX_EPOCH))?;
+        }
         let mut refusal = None;
         let job = self.change_job(id, |job| {
             refusal = match job.state {

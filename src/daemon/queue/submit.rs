@@ -53,7 +53,17 @@ impl Daemon {
         let (id, secret) = (job.id.clone(), patch.filter(|patch| has_secret(patch)));
         secret.map(|patch| spool::keep(self, &id, patch)).transpose()?;
         let patch = patch.filter(|_| secret.is_none());
-        let admission = self.store.admit(job, patch, receipt.as_ref(), self.config.daemon.queue_limit.get());
+        let order = job.order.clone();
+        let mirror = order.repo.as_deref().map(|name| self.repo(name)).transpose()?.map(|repo| self.mirror(&repo));
+        // A late request for an earlier commit must not cancel the review of a later one.
+        let is_overtaken = |queued: &Job| match (&mirror, &order.subject, &queued.order.subject) {
+            (Some(mirror), Subject::Commits { head, .. }, Subject::Commits { head: other, .. }) => {
+                mirror.merge_base(head, other).as_ref() != Some(head)
+            }
+            _ => true,
+        };
+        let admission =
+            self.store.admit(job, patch, receipt.as_ref(), self.config.daemon.queue_limit.get(), is_overtaken);
         if !matches!(admission, Ok(Admission::Queued { .. })) {
             spool::discard(self, &id);
         }

@@ -124,7 +124,7 @@ fn options(daemon: &Daemon, job: &Job, batch: Option<&Batch>) -> Result<Options>
     // A restored store comes without its copies.
     repo.iter().filter(|repo| !daemon.mirror(repo).is_ready()).try_for_each(|repo| daemon.fetch(repo).map(drop))?;
     let target = match order.subject {
-        Subject::Commits { base: None, head } => Target::Commit(head),
+        Subject::Commits { base: None, head } => Target::Proposed(head),
         Subject::Commits { base: Some(base), head } => {
             // Policy is read where a range starts. That must be the tip, since an author chooses the fork.
             let onto = order.onto.as_deref().unwrap_or("HEAD");
