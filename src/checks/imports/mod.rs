@@ -30,14 +30,19 @@ struct Suspect<'a> {
     needle: Option<&'a str>,
 }
 
+/// A bundle brings its own `require`, which does not look on disk.
+fn is_bundle(version: &Version) -> bool {
+    version.all_code().contains("(require,") && re!(r"\bfunction ?\(require, ?module\b").is_match(version.all_code())
+}
+
 pub(super) fn all(version: &Version) -> Vec<Import<'_>> {
-    let Some(parsed) = &version.recovered else { return Vec::new() };
+    let Some(parsed) = version.recovered.as_ref().filter(|_| !is_bundle(version)) else { return Vec::new() };
     let nodes = parsed.root().walk(|node| re!(r"import|require|include|use|from").is_match(node.text()));
     nodes.filter(|node| node.is_named()).flat_map(|node| Import::by(node, parsed.language)).collect()
 }
 
 pub(super) fn introduced<'u>(unit: &'u Unit) -> Vec<Import<'u>> {
-    let Some(parsed) = &unit.head().recovered else { return Vec::new() };
+    let Some(parsed) = unit.head().recovered.as_ref().filter(|_| !is_bundle(unit.head())) else { return Vec::new() };
     let imports = unit.touched(parsed.root()).flat_map(|node| Import::by(node, parsed.language));
     imports.filter(|import| !unit.head().code(import.line).is_empty()).collect()
 }

@@ -58,6 +58,7 @@ fn leaves_what_resolves_or_only_looks_like_an_import() {
         ("shop/a.py", "from os import *\nget_exec_path()\n"),
         ("shop/a.py", "class A(dict):\n    def f(self, call_back):\n        call_back(self.setdefault(1))\n"),
         ("tests/fixtures/a.py", "import magic\n"),
+        ("web/all.js", "load({1: function(require,module,exports){\nvar a = require('./inner');\n}});\n"),
         (
             "web/a.ts",
             "import fs from 'node:fs';\nimport r from 'react/jsx';\nimport u from '@/u';\nimport { total } from './cart';\nsetTimeout(total);\n",

@@ -37,7 +37,8 @@ impl<'a> Removed<'a> {
             let is_alias = language == Language::JavaScript
                 && defined.node.kind() == "variable_declarator"
                 && !defined.is_function
-                && re!(r"^$|require\(|global|window").is_match(defined.node.field_text("value"));
+                && re!(r"^$|require\(|global|window|\.(?:Buffer|Promise|URL|Map|Set|Symbol)$")
+                    .is_match(defined.node.field_text("value"));
             any_between(&unit.removed, name_line, name_line)
                 && !is_alias
                 && defined.name.len() > 2
