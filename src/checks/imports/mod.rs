@@ -127,7 +127,12 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, providers: &Providers) -> Re
             // Java's builds generate classes into the packages of the source.
             let is_java = import.language == Language::Java;
             let rationale = "No file of the repository is at the place that this import names.".to_owned();
-            let severity = if is_java { Severity::Medium } else { Severity::High };
+            let severity = match unit.is_product() {
+                // Tests hold broken imports on purpose, and fail by themselves on any other.
+                false => Severity::Low,
+                true if is_java => Severity::Medium,
+                true => Severity::High,
+            };
             let needle = module.rsplit('.').next().filter(|_| is_java);
             suspects.push(suspect(
                 severity,

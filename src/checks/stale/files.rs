@@ -76,7 +76,9 @@ impl<'a> Gone<'a> {
             let is_history = re!(r"(?i)change|history|news|release|ignore").is_match(file_name(&hit.path));
             // In code, a path outside a string is a comment on where something came from.
             let is_remark = Language::of(&hit.path).is_some() && !hit.text.contains(['"', '\'']);
-            if !is_ambiguous && !is_history && !is_remark && is_named() {
+            let is_rebuilt =
+                ["coverage/", "build/", "dist/", "target/"].iter().any(|output| self.path.starts_with(output));
+            if !is_ambiguous && !is_rebuilt && !is_history && !is_remark && is_named() {
                 let is_run = role_of(&hit.path) == FileRole::Build && !hit.text.trim_start().starts_with(['#', '/']);
                 let severity = if is_run { Severity::Medium } else { Severity::Low };
                 flags.push(self.flag(severity, "names").quoting(&hit.path, hit.line, &hit.text));

@@ -39,8 +39,12 @@ impl<'a> Removed<'a> {
                 && !defined.is_function
                 && re!(r"^$|require\(|global|window|\.(?:Buffer|Promise|URL|Map|Set|Symbol)$")
                     .is_match(defined.node.field_text("value"));
+            // Under `#if`, a type is usually a stand-in for one that newer headers have.
+            let is_stand_in = defined.node.kind() == "type_definition"
+                && defined.node.ancestors().any(|outer| outer.kind() == "preproc_if");
             any_between(&unit.removed, name_line, name_line)
                 && !is_alias
+                && !is_stand_in
                 && defined.name.len() > 2
                 && !defined.name.starts_with("__")
         });
@@ -270,7 +274,7 @@ fn role(name: Node<'_>) -> Role<'_> {
         return Role::Binding;
     }
     match qualifier {
-        _ if parent.is_function() => Role::Binding,
+        _ if parent.is_function() || parent.kind() == "pair_pattern" => Role::Binding,
         Some(qualifier) if qualifier == name => Role::Bare,
         Some(_)
             if is_assigned(parent) || parent.parent().is_some_and(|outer| outer.kind() == "function_declarator") =>

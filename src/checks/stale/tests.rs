@@ -46,6 +46,17 @@ fn catches_a_rust_module_whose_file_is_gone() {
 }
 
 #[test]
+fn leaves_stand_in_types_and_build_products() {
+    let user = "int f(void) { ssize_type i = 0; return i; }\n";
+    let old = format!("#if OLD < 2\ntypedef int ssize_type;\n#endif\n{user}");
+    let change = Fixture::new()
+        .edit("a.c", &old, user)
+        .delete("coverage/lcov.info", "x\n")
+        .keep("Makefile", "all:\n\tcat coverage/lcov.info\n");
+    assert_eq!(change.found("stale_refs"), [""; 0]);
+}
+
+#[test]
 fn catches_a_use_in_the_same_file() {
     assert_eq!(renamed("cart.py", &format!("{PYTHON}print(cart_total())\n")).found("stale_refs"), ["cart.py:3 HIGH"]);
     let class = "class Cart:\n    def cart_total(self): pass\n    def pay(self):\n        self.cart_total()\n";

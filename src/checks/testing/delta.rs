@@ -117,7 +117,7 @@ fn disabled(suite: &Suite, line: u32) -> Option<Flag> {
         r"^\s*(?:t\.Skip(?:f|Now)?\(|pytest\.skip\(|self\.skipTest\(|this\.skip\(",
         r"|skip(?: \x22[^\x22]*\x22| '[^']*')?$)"
     );
-    let case = if marks.is_match(code) && !re!(r"xfail\(\s*(?:$|[^r\s])").is_match(code) {
+    let case = if marks.is_match(code) && !re!(r"xfail\(\s*(?:$|[^r\s])|@skip\.").is_match(code) {
         suite.new.iter().find(|case| case.line >= line)?
     } else if calls.is_match(code) {
         // Under a condition, it only says where the test cannot run.

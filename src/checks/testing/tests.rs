@@ -47,6 +47,7 @@ fn leaves_look_alikes() {
     for change in [
         edited("test_total", "test_sum"),
         edited("== 3", "== 4"),
+        edited("def test_empty", "@skip.unless_module('boto3')\ndef test_empty"),
         edited("def test_empty", "@pytest.mark.skipif(WINDOWS, reason='no')\ndef test_empty"),
         edited("def test_empty", "# @pytest.mark.skip\nMARK = '@pytest.mark.skip'\ndef test_empty"),
         edited("    assert total() == 3", "    if WINDOWS:\n        pytest.skip()\n    assert total() == 3"),
