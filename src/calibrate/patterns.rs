@@ -1,6 +1,7 @@
 //! Predicts a change's issues from its shape, and learns how far each pattern can be believed.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -41,12 +42,12 @@ struct Pattern {
     reason: String,
 }
 
-fn built_in() -> Vec<Pattern> {
+static BUILT_IN: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
     yaml::parse("patterns", include_str!("../../config/patterns.yaml")).expect("the embedded patterns are valid")
-}
+});
 
 pub(super) fn category_of(id: &str) -> Option<Category> {
-    built_in().into_iter().find(|pattern| pattern.id == id).map(|pattern| pattern.category)
+    BUILT_IN.iter().find(|pattern| pattern.id == id).map(|pattern| pattern.category)
 }
 
 /// A changed file of code, with what its hunks do not show.
@@ -110,7 +111,7 @@ impl Knowledge {
         let issues = || self.lessons().filter_map(Lesson::comparison).flat_map(|comparison| &comparison.issues);
         let mut known: BTreeMap<String, Category> =
             issues().filter_map(|issue| Some((issue.pattern.clone()?, issue.category))).collect();
-        known.extend(built_in().into_iter().map(|pattern| (pattern.id, pattern.category)));
+        known.extend(BUILT_IN.iter().map(|pattern| (pattern.id.clone(), pattern.category)));
         let tune = |(pattern, category)| {
             let mut it = Tuning {
                 pattern,
@@ -146,7 +147,7 @@ impl Knowledge {
     /// Each pattern fires at most once, for the file that shows it most.
     pub(crate) fn predict(&self, subjects: &[Subject]) -> Vec<PredictedIssue> {
         let tunings = self.tunings();
-        let predict = |pattern: Pattern| {
+        let predict = |pattern: &Pattern| {
             let tuning = tunings.iter().find(|tuning| tuning.pattern == pattern.id)?;
             let (measure, subject) = subjects
                 .iter()
@@ -161,10 +162,10 @@ impl Knowledge {
                 severity: pattern.severity,
                 confidence: tuning.confidence,
                 reason: format!("{measure} {}", pattern.reason),
-                pattern: pattern.id,
+                pattern: pattern.id.clone(),
             })
         };
-        built_in().into_iter().filter_map(predict).collect()
+        BUILT_IN.iter().filter_map(predict).collect()
     }
 }
 

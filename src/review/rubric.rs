@@ -46,9 +46,10 @@ pub(super) fn known(scope: &Scope, history: &History) -> Option<Chosen> {
 
 /// With a warning if the meta-judge failed.
 pub(super) async fn choose(scope: &Scope, history: &History, caller: &Caller, run: &str) -> (Chosen, Option<Reason>) {
-    let (None, Some(judge)) = (known(scope, history), &scope.panel.meta_judge) else {
-        return (known(scope, history).unwrap_or_else(|| built_in(&scope.recipe)), None);
-    };
+    if let Some(chosen) = known(scope, history) {
+        return (chosen, None);
+    }
+    let Some(judge) = &scope.panel.meta_judge else { return (built_in(&scope.recipe), None) };
     let mut prompt = meta_judge_prompt(scope);
     if matches!(scope.options.rubric, RubricChoice::New) {
         // Otherwise the stored answer to the same prompt would come back.

@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+
 use serde_json::json;
 
 use super::*;
@@ -147,7 +147,7 @@ fn a_rubric_keeps_only_criteria_and_rungs() {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::testing::seeded())]
 
     #[test]
     fn noise_is_never_a_review(text in r#"(\{|\}|\[|\]|"|'|\\|,|:|\n|é|<think>|</think>|"findings"|1| ){0,60}"#) {
