@@ -119,7 +119,7 @@ impl World {
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.sealed(env!("CARGO_BIN_EXE_tribunal"));
+        let mut command = self.sealed(binary());
         command.args(args);
         command
     }
@@ -168,6 +168,11 @@ impl Ran {
             "expected exit {code} and `{message}`: {self:#?}"
         );
     }
+}
+
+/// The program under test. A runner that has moved it names it in the environment.
+pub(crate) fn binary() -> PathBuf {
+    std::env::var_os("CARGO_BIN_EXE_tribunal").map_or_else(|| env!("CARGO_BIN_EXE_tribunal").into(), PathBuf::from)
 }
 
 /// One text field of each object in a JSON list.
