@@ -6,6 +6,9 @@ policy:
   gate:
     threshold: 3.5
     fail_on: high
+    recipes: [pr]
+    rubrics: [meta_judge, built_in]
+    require_intent: false
     human_paths:
       - auth
       - authentication

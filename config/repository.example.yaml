@@ -7,6 +7,8 @@ gate:
   fail_on: high     # a reported finding of this severity or above requests changes
 #  min_families: 2  # model families that must read each file of code
 #  human_paths: ["src/auth/**"]  # always need a person; replaces the default list
+#  require_intent: true  # the gate needs intent_alignment to be PASS
+#  max_age: 7d           # the gate accepts no older review
 
 #size: {warn_over: 400, split_over: 600, refuse_over: 1000}
 

@@ -20,4 +20,4 @@ mod tree;
 
 pub(crate) use patch::MAX_PATCH_BYTES;
 pub(crate) use repository::{NO_REPOSITORY, Repository, normalise_remote};
-pub(crate) use target::{Resolved, Target, resolve};
+pub(crate) use target::{Resolved, Target, checked_out_tree, resolve};

@@ -85,6 +85,12 @@ pub(crate) fn resolve(dir: &Path, target: &Target) -> Result<Resolved> {
     Ok(resolved)
 }
 
+/// The tree of `HEAD`, where a patch's policy is read.
+pub(crate) fn checked_out_tree(dir: &Path) -> Result<Option<Arc<GitTree>>> {
+    let Some(repository) = Repository::discover(dir)? else { return Ok(None) };
+    Ok(repository.find("HEAD")?.map(|head| GitTree::new(&repository, &head.tree)))
+}
+
 fn resolve_revisions(repository: &Arc<Repository>, target: &Target) -> Result<Resolved> {
     let branches = repository.branches()?;
     let checked_out = repository.find("HEAD")?;

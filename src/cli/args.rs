@@ -6,6 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::calibrate::CalibrateArgs;
+use super::gate::{GateArgs, SignoffArgs};
 use super::judge::JudgeArgs;
 use super::measure::{AdviseArgs, EvalArgs};
 use crate::config::DEFAULT_RECIPE;
@@ -35,6 +36,13 @@ pub(super) enum Command {
     /// With no target: the uncommitted work if there is any, otherwise the branch against the
     /// default branch, otherwise the last commit.
     Review(Box<ReviewArgs>),
+    /// Say from stored reviews whether a change may ship, with no model call
+    ///
+    /// Exits 0 if it may, 1 if it fails, 3 if it needs a person, 4 if its review was refused, and
+    /// 5 if no review of exactly this content meets the policy.
+    Gate(GateArgs),
+    /// Let a change ship that needs a person or has failed, with your name and reason on record
+    Signoff(SignoffArgs),
     /// Print a stored review
     Show {
         /// A run's id, or the start of one [default: this repository's latest]
@@ -167,7 +175,7 @@ pub(super) struct ReviewArgs {
 
     #[command(flatten)]
     pub(super) output: ReportOutput,
-    /// Exit 0 only for APPROVE: 1 for REQUEST_CHANGES or BLOCK, 3 for NEEDS_HUMAN
+    /// Exit 0 only for APPROVE or a sign-off: 1 for REQUEST_CHANGES or BLOCK, 3 for NEEDS_HUMAN
     #[arg(long, help_heading = "Output")]
     pub(super) gate: bool,
 }

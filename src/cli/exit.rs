@@ -1,6 +1,6 @@
 //! Exit codes. Scripts depend on them.
 
-use crate::model::{ErrorKind, Verdict};
+use crate::model::{ErrorKind, GateOutcome, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Exit {
@@ -9,17 +9,26 @@ pub(super) enum Exit {
     BadInput = 2,
     NeedsHuman = 3,
     Refused = 4,
+    NoReview = 5,
     Failed = 6,
     Interrupted = 130,
 }
 
 impl Exit {
-    pub(super) fn of_review(verdict: Verdict, is_gate: bool) -> Self {
-        match verdict {
-            Verdict::Refused => Self::Refused,
-            Verdict::Block | Verdict::RequestChanges if is_gate => Self::ChangesRequested,
-            Verdict::NeedsHuman if is_gate => Self::NeedsHuman,
-            _ => Self::Done,
+    /// Without `--gate`.
+    pub(super) fn of_review(verdict: Verdict) -> Self {
+        if verdict == Verdict::Refused { Self::Refused } else { Self::Done }
+    }
+}
+
+impl From<GateOutcome> for Exit {
+    fn from(outcome: GateOutcome) -> Self {
+        match outcome {
+            GateOutcome::Passed => Self::Done,
+            GateOutcome::NeedsHuman => Self::NeedsHuman,
+            GateOutcome::Failed => Self::ChangesRequested,
+            GateOutcome::Refused => Self::Refused,
+            GateOutcome::NoReview => Self::NoReview,
         }
     }
 }

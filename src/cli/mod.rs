@@ -5,6 +5,7 @@ mod calibrate;
 mod daemon;
 mod doctor;
 mod exit;
+mod gate;
 mod history;
 mod init;
 mod judge;
@@ -49,6 +50,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     let Some(command) = daemon::remote::intercept(&place, cli.command)? else { return Ok(Exit::Done) };
     match command {
         Command::Review(args) => return review::run(&place, &args),
+        Command::Gate(args) => return gate::gate(&place, &args),
+        Command::Signoff(args) => gate::signoff(&place, &args),
         Command::Show { run, answers, output } => history::show(&place, run.as_deref(), answers, &output),
         Command::List { all, limit, output } => history::list(&place, all, limit, output),
         Command::Findings(output) => history::findings(&place, output),

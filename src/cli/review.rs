@@ -16,6 +16,7 @@ use crate::config::file;
 use crate::engine::Pool;
 use crate::model::{Error, Result};
 use crate::report::{self, terminal};
+use crate::review::gate::{self, Question};
 use crate::review::{self, Answers, Options, Recording, RubricChoice, Scope, Services};
 use crate::store::Store;
 
@@ -32,12 +33,18 @@ pub(super) fn run(place: &Place, args: &ReviewArgs) -> Result<Exit> {
         return PlainOutput::from(args.output.format).print(&plan, terminal::plan).map(|()| Exit::Done);
     }
 
-    let finished = with_services(place, async |services| review::run(scope, services).await)?;
+    let question = Question::of_scope(&scope);
+    let (finished, store) =
+        with_services(place, async |services| Ok((review::run(scope, services).await?, services.store.clone())))?;
     args.output.emit(&finished.report)?;
     if let (Some(path), Some(recording)) = (&args.record, &finished.recording) {
         output::write_file(path, &report::json(recording))?;
     }
-    Ok(Exit::of_review(finished.report.verdict, args.gate))
+    let report = &finished.report;
+    if !args.gate {
+        return Ok(Exit::of_review(report.verdict));
+    }
+    Ok(super::gate::exit_after_review(&gate::after_review(&store, &question, report)?, report.verdict))
 }
 
 /// Runs reviews with the store, a progress display, and signals that stop them.

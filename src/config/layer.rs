@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::budget::BudgetLayer;
 use super::policy::{Calibration, GateLayer, LOCKABLE, PolicyLayer, SizeLayer};
 use super::yaml::{self, UniqueMap};
-use super::{Analyser, ChecksPolicy, DaemonSettings, EngineEntry, Patterns};
+use super::{Analyser, ChecksPolicy, DaemonSettings, EngineEntry, Patterns, Recipe};
 use crate::model::{Error, Result, Schedule, text};
 
 #[derive(Default, Deserialize)]
@@ -61,6 +61,16 @@ impl Layer {
                 "must be from 1 to 5",
             ),
             ("gate.min_families", gate.and_then(|gate| gate.min_families) == Some(0), "must be at least 1"),
+            (
+                "gate.recipes",
+                gate.is_some_and(|gate| gate.recipes.as_ref().is_some_and(Vec::is_empty)),
+                "name at least one",
+            ),
+            (
+                "gate.rubrics",
+                gate.is_some_and(|gate| gate.rubrics.as_ref().is_some_and(Vec::is_empty)),
+                "name at least one",
+            ),
             ("size.warn_over", size.and_then(|size| size.warn_over) == Some(0), "must be at least 1"),
             ("size.split_over", size.and_then(|size| size.split_over) == Some(0), "must be at least 1"),
             ("size.refuse_over", size.and_then(|size| size.refuse_over) == Some(0), "must be at least 1"),
@@ -69,6 +79,10 @@ impl Layer {
         ];
         if let Some((key, _, cause)) = faults.into_iter().find(|(_, is_fault, _)| *is_fault) {
             return Some((key, cause.to_owned()));
+        }
+        let mut recipes = gate.into_iter().flat_map(|gate| gate.recipes.iter().flatten());
+        if let Some(error) = recipes.find_map(|name| Recipe::named(name).err()) {
+            return Some(("gate.recipes", format!("{}; {}", error.message, error.hint.unwrap_or_default())));
         }
         let unknown = self.locked.iter().flatten().find(|key| !LOCKABLE.contains(&key.as_str()))?;
         let near = text::nearest(unknown, LOCKABLE.iter().copied())?;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ChecksPolicy, Patterns};
-use crate::model::{Cutoff, Severity, text};
+use crate::model::{Cutoff, Period, RubricSource, Severity, text};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Policy {
@@ -21,6 +21,15 @@ pub(crate) struct Gate {
     pub(crate) fail_on: Severity,
     min_families: Option<usize>,
     pub(crate) human_paths: Patterns,
+    // The rest choose among stored reviews and alter none, so they are left out of the digest.
+    #[serde(skip_serializing)]
+    pub(crate) recipes: Vec<String>,
+    #[serde(skip_serializing)]
+    pub(crate) rubrics: Vec<RubricSource>,
+    #[serde(skip_serializing)]
+    pub(crate) require_intent: bool,
+    #[serde(skip_serializing)]
+    pub(crate) max_age: Option<Period>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -52,6 +61,10 @@ pub(super) struct GateLayer {
     fail_on: Option<Severity>,
     pub(super) min_families: Option<usize>,
     human_paths: Option<Patterns>,
+    pub(super) recipes: Option<Vec<String>>,
+    pub(super) rubrics: Option<Vec<RubricSource>>,
+    require_intent: Option<bool>,
+    max_age: Option<Period>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -77,6 +90,10 @@ pub(super) const LOCKABLE: &[&str] = &[
     "gate.fail_on",
     "gate.min_families",
     "gate.human_paths",
+    "gate.recipes",
+    "gate.rubrics",
+    "gate.require_intent",
+    "gate.max_age",
     "size",
     "size.warn_over",
     "size.split_over",
@@ -105,6 +122,10 @@ impl Locks<'_> {
     }
 }
 
+fn widens<T: PartialEq>(old: &[T], new: &[T]) -> bool {
+    new.iter().any(|item| !old.contains(item))
+}
+
 impl Policy {
     pub(crate) fn digest(&self) -> String {
         text::digest([serde_json::to_vec(self).unwrap_or_default()])
@@ -122,6 +143,12 @@ impl Policy {
             let is_allowed = locks.allow("gate.human_paths", !paths.includes(&gate.human_paths));
             gate.human_paths = if is_allowed { paths } else { gate.human_paths.union(&paths) };
         }
+        let recipes = layer.gate.recipes.map(|names| names.iter().map(|name| name.to_lowercase()).collect());
+        locks.set("gate.recipes", &mut gate.recipes, recipes, |old, new| widens(old, new));
+        locks.set("gate.rubrics", &mut gate.rubrics, layer.gate.rubrics, |old, new| widens(old, new));
+        locks.set("gate.require_intent", &mut gate.require_intent, layer.gate.require_intent, |old, new| new < old);
+        let longer = |old: &Option<Period>, new: &Option<Period>| old.zip(*new).is_some_and(|(old, new)| new.0 > old.0);
+        locks.set("gate.max_age", &mut gate.max_age, layer.gate.max_age.map(Some), longer);
         locks.set("size.warn_over", &mut size.warn_over, layer.size.warn_over, |old, new| new > old);
         locks.set("size.split_over", &mut size.split_over, layer.size.split_over, |old, new| new > old);
         locks.set("size.refuse_over", &mut size.refuse_over, layer.size.refuse_over, |old, new| new > old);

@@ -6,6 +6,7 @@
 mod client;
 mod dashboard;
 mod http;
+mod locate;
 mod lock;
 mod mirror;
 mod problem;

@@ -21,6 +21,13 @@ pub(crate) struct ErrorDetail {
     pub(crate) hint: Option<String>,
 }
 
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NewSignoff {
+    /// Why it may ship. The token's name goes on record with it.
+    pub(crate) reason: String,
+}
+
 /// No parameters.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Nothing {}

@@ -10,8 +10,8 @@ use super::identity;
 use super::judge::Judged;
 use crate::calibrate::{Knowledge, Odds, Supporters};
 use crate::model::{
-    Category, Certainty, Change, Class, Cutoff, Decision, Disposition, Finding, FindingJudgment, Severity, Signs,
-    Stage, Step, Tier, Worth, thousandths,
+    Category, Certainty, Change, Class, Cutoff, Decision, Disposition, Finding, FindingJudgment, Particulars, Severity,
+    Signs, Stage, Step, Tier, Worth, thousandths,
 };
 
 /// From this likeness, two findings in different places are of one kind.
@@ -114,28 +114,15 @@ impl Lessons {
         for (judged, precedent) in
             judged.iter_mut().zip(matches).filter_map(|(judged, index)| Some((judged, precedents[index?])))
         {
-            let is_same = identity::is_same_code(&judged.finding, &precedent.finding)
-                && judged.particulars.seal == precedent.particulars.seal;
-            if !is_same
-                || judged.finding.severity > precedent.finding.severity
-                || matches!(judged.cluster.anchor(), Anchor::Nowhere(_))
-            {
-                continue;
-            }
-            let has_shifted = |(name, digest): (&String, &String)| {
-                precedent.particulars.grounds.get(name).is_some_and(|then| then != digest)
-            };
-            if precedent.worth == Worth::Wrong
-                && judged.finding.severity.is_serious()
-                && judged.particulars.grounds.iter().any(has_shifted)
-            {
-                if judged.disposition == Disposition::Reported {
-                    judged.set(
-                        Disposition::Held,
-                        Some("a person dismissed it, but code that it depends on has changed since".to_owned()),
-                    );
+            match standing(precedent, &judged.finding, &judged.particulars) {
+                _ if matches!(judged.cluster.anchor(), Anchor::Nowhere(_)) => continue,
+                Standing::Shaken if judged.disposition == Disposition::Reported => {
+                    let why = "a person dismissed it, but code that it depends on has changed since";
+                    judged.set(Disposition::Held, Some(why.to_owned()));
+                    continue;
                 }
-                continue;
+                Standing::Shaken | Standing::Beside => continue,
+                Standing::Holds => {}
             }
             judged.has_precedent = true;
             if let Some(severity) = precedent.severity.filter(|severity| *severity != judged.finding.severity) {
@@ -154,6 +141,32 @@ impl Lessons {
                 false => judged.set(Disposition::Reported, None),
             }
         }
+    }
+}
+
+/// How a person's judgment bears on a later finding of the same defect.
+#[derive(PartialEq, Eq)]
+pub(super) enum Standing {
+    Holds,
+    /// It was a dismissal, and code that it rested on has changed.
+    Shaken,
+    /// It was of other code, or of a milder claim.
+    Beside,
+}
+
+pub(super) fn standing(precedent: &FindingJudgment, finding: &Finding, particulars: &Particulars) -> Standing {
+    let is_same = identity::is_same_code(finding, &precedent.finding) && particulars.seal == precedent.particulars.seal;
+    let has_shifted =
+        |(name, digest): (&String, &String)| precedent.particulars.grounds.get(name).is_some_and(|then| then != digest);
+    if !is_same || finding.severity > precedent.finding.severity {
+        Standing::Beside
+    } else if precedent.worth == Worth::Wrong
+        && finding.severity.is_serious()
+        && particulars.grounds.iter().any(has_shifted)
+    {
+        Standing::Shaken
+    } else {
+        Standing::Holds
     }
 }
 

@@ -17,6 +17,7 @@ pub(crate) mod eval;
 mod fan_out;
 pub(crate) mod feedback;
 mod filter;
+pub(crate) mod gate;
 mod ground;
 mod history;
 mod identity;

@@ -22,7 +22,6 @@ use crate::model::{
 };
 
 const MAX_INTENT_CHARS: usize = 8000;
-/// Below this many low-risk lines, one reviewer is enough.
 const SMALL_CHANGE_LINES: usize = 50;
 
 /// What the user asked for.
@@ -145,8 +144,7 @@ impl Scope {
             Authorship::find(options.author_model.as_deref(), &change.commits, resolved.repository.as_deref())?;
         let risk = risk::assess(change, &authorship);
         let size = Size::of(change);
-        let one_is_enough = risk.risk == Risk::Low && size.lines < SMALL_CHANGE_LINES;
-        let panel = panel::seat(&options, &config, change, &authorship, one_is_enough)?;
+        let panel = panel::seat(&options, &config, change, &authorship, is_small(risk.risk, size.lines))?;
         warnings.extend(panel.notes.iter().cloned());
 
         let limit = config.policy.size.refuse_over;
@@ -219,8 +217,13 @@ impl Scope {
     }
 }
 
+/// Whether one reviewer is enough.
+pub(super) fn is_small(risk: Risk, lines: usize) -> bool {
+    risk == Risk::Low && lines < SMALL_CHANGE_LINES
+}
+
 /// The outer error is git's; the inner one is a fault in the file.
-fn apply_policy(config: &mut Config, base: Option<&dyn Tree>) -> Result<Result<Vec<Reason>>> {
+pub(super) fn apply_policy(config: &mut Config, base: Option<&dyn Tree>) -> Result<Result<Vec<Reason>>> {
     let Some(base) = base else { return Ok(Ok(Vec::new())) };
     Ok(match base.read(POLICY_FILE)?.whole() {
         Some(yaml) => config.apply_repository(yaml),

@@ -4,6 +4,7 @@
 
 mod batches;
 mod calls;
+mod content;
 mod jobs;
 mod log;
 mod memory;

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::calls::RUN_KEYS;
 use super::memory::{self, History};
 use super::{Store, decode, encode, table};
-use crate::model::{Error, LogEntry, Particulars, Report, Result, RunDiff, Snr, Step, Verdict};
+use crate::model::{
+    ContentId, Disposition, Error, LogEntry, Particulars, Raised, Report, Result, RunDiff, Snr, Step, Verdict,
+};
 
 pub(super) const RUNS: TableDefinition<&str, &[u8]> = TableDefinition::new("runs");
 /// Apart from the runs, so that reading a report stays cheap.
@@ -29,6 +31,25 @@ pub(crate) struct Run {
     pub(crate) change_digest: String,
     /// The line of work that it belongs to.
     pub(crate) lineage: String,
+}
+
+impl Run {
+    pub(crate) fn content(&self) -> ContentId {
+        ContentId { repository: self.report.repository.clone(), digest: self.change_digest.clone() }
+    }
+
+    /// What it reported or held. Scripted findings are held against nothing.
+    pub(crate) fn raised(&self) -> impl Iterator<Item = Raised> {
+        let counts = |disposition| disposition != Disposition::Rejected && !self.report.simulated;
+        self.report.all_findings().filter(move |(disposition, _)| counts(*disposition)).map(|(disposition, finding)| {
+            Raised {
+                finding: finding.clone(),
+                disposition,
+                run: self.report.run.clone(),
+                particulars: self.particulars.get(&finding.id).cloned().unwrap_or_default(),
+            }
+        })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
@@ -89,6 +110,8 @@ impl Store {
             for (_, finding) in report.all_findings() {
                 finding_runs.insert((finding.id.as_str(), report.repository.as_str()), report.run.as_str())?;
             }
+            drop(summaries);
+            super::content::index_new_runs(writer)?;
             super::log::append(writer, &report.repository, outcomes)?;
             memory::save(writer, &report.repository, history, memos)
         })

@@ -10,7 +10,7 @@ use redb::ReadableTable;
 use tempfile::TempDir;
 
 use super::runs::{DIFFS, FINDING_RUNS, REPOSITORY_RUNS, RUNS, SUMMARIES};
-use super::{FILE, Fault, META, RunSummary, Store, batches, calls, decode, jobs, memory, table, unwritable};
+use super::{FILE, Fault, META, RunSummary, Store, batches, calls, content, decode, jobs, memory, table, unwritable};
 use crate::model::{Error, Result, Time};
 
 /// Other writers wait while a transaction lasts.
@@ -36,13 +36,18 @@ impl Store {
         })?;
         for chunk in old.chunks(RUNS_PER_TRANSACTION) {
             self.write(|writer| {
+                content::index_new_runs(writer)?;
                 for (order, RunSummary { run, repository, .. }) in chunk {
-                    writer.open_table(RUNS)?.remove(run.as_str())?;
+                    let removed =
+                        writer.open_table(RUNS)?.remove(run.as_str())?.map(|run| decode(run.value())).transpose()?;
+                    removed.map(|run| content::forget_run(writer, *order, &run)).transpose()?;
                     writer.open_table(DIFFS)?.remove(run.as_str())?;
                     writer.open_table(SUMMARIES)?.remove(order)?;
                     writer.open_table(REPOSITORY_RUNS)?.remove((repository.as_str(), *order))?;
                     let _ = fs::remove_dir_all(self.folder.join("runs").join(run));
                 }
+                // The next run may be given the place of one that has gone.
+                content::index_new_runs(writer)?;
                 let is_gone = |run: &str| chunk.iter().any(|(_, summary)| summary.run == run);
                 Ok(writer.open_table(FINDING_RUNS)?.retain(|_, run| !is_gone(run))?)
             })?;

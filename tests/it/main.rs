@@ -8,6 +8,7 @@ mod daemon_access;
 mod daemon_commands;
 mod daemon_kills;
 mod dashboard;
+mod gate;
 mod learning;
 mod outputs;
 mod processes;

@@ -1,6 +1,7 @@
 //! The daemon's commands. All but `serve`, `backup` and `restore` are clients of its API.
 
 mod admin;
+pub(super) mod gate;
 mod jobs;
 pub(super) mod remote;
 mod schedule;

@@ -3,13 +3,14 @@
 use std::time::{Duration, Instant};
 
 use clap::Args;
+use serde::de::DeserializeOwned;
 
 use super::{POLL, done, log};
 use crate::change::authorship::Authorship;
 use crate::change::{self, Target};
 use crate::cli::args::{ReportOutput, ReviewArgs, TargetArgs};
 use crate::cli::exit::Exit;
-use crate::cli::{Place, block_on, review};
+use crate::cli::{Place, block_on, gate, review};
 use crate::config::POLICY_FILE;
 use crate::daemon::Client;
 use crate::model::Tree;
@@ -129,18 +130,19 @@ async fn submit(place: &Place, client: &Client, target: Target, request: Submiss
         (true, Target::Base(base)) => Submission { base: Some(base), ..request },
         (true, Target::Patch { bytes, .. }) => Submission { diff: as_text(&bytes), ..request },
         (true, _) => request,
-        (false, target) => return submit_local_change(place, client, &target, request).await,
+        (false, target) => return send_local_change(place, client, "reviews", &target, request).await,
     };
     client.post(&["reviews"], &request).await
 }
 
 /// By its commits if the daemon can fetch them, since it then sees the whole tree; else as a diff.
-async fn submit_local_change(
+pub(super) async fn send_local_change<T: DeserializeOwned>(
     place: &Place,
     client: &Client,
+    route: &str,
     target: &Target,
     mut request: Submission,
-) -> Result<JobView> {
+) -> Result<T> {
     let change::Resolved { change, repository, trusted, .. } = change::resolve(&place.dir, target)?;
     let repos: Vec<Repo> = client.get(&["repos"], &[]).await?;
     request.repo = repos.into_iter().find(|repo| repo.repository == change.repository).map(|repo| repo.name);
@@ -162,7 +164,7 @@ async fn submit_local_change(
             _ => change.base.clone(),
         };
         let by_commit = Submission { commit: Some(head.clone()), base, branch, ..request.clone() };
-        match client.post(&["reviews"], &by_commit).await {
+        match client.post(&[route], &by_commit).await {
             Err(error) if error.kind == ErrorKind::Input => log(&format!("Sending a diff, since {error}")),
             result => return result,
         }
@@ -175,16 +177,17 @@ async fn submit_local_change(
     // A diff has no trailers, and the author must still not review its own code.
     let author = Authorship::find(None, &change.commits, repository)?.models.pop().map(|model| model.label);
     let diff = Some(text::decode(&patch).into_owned());
-    client
-        .post(&["reviews"], &Submission { diff, author_model: request.author_model.clone().or(author), ..request })
-        .await
+    client.post(&[route], &Submission { diff, author_model: request.author_model.clone().or(author), ..request }).await
 }
 
 async fn conclude(client: &Client, job: JobView, output: &ReportOutput, is_gate: bool) -> Result<Exit> {
     log(&format!("Job {}: {}", job.id, job.description));
     let report = wait(client, &job.id).await?;
     output.emit(&report)?;
-    Ok(Exit::of_review(report.verdict, is_gate))
+    if !is_gate {
+        return Ok(Exit::of_review(report.verdict));
+    }
+    Ok(gate::exit_after_review(&client.get(&["reviews", &job.id, "gate"], &[]).await?, report.verdict))
 }
 
 async fn wait(client: &Client, id: &str) -> Result<Report> {

@@ -4,6 +4,7 @@ mod access;
 mod admin;
 mod connections;
 mod events;
+mod gate;
 mod guard;
 mod jobs;
 mod judgments;
@@ -38,6 +39,7 @@ fn routes() -> Vec<Route> {
         events::routes(),
         runs::routes(),
         judgments::routes(),
+        gate::routes(),
         schedules::routes(),
         admin::routes(),
         monitoring::routes(),

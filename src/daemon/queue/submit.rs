@@ -70,7 +70,7 @@ impl Daemon {
         admission
     }
 
-    fn order_for(&self, request: &Submission) -> Result<Order> {
+    pub(in crate::daemon) fn order_for(&self, request: &Submission) -> Result<Order> {
         let Submission { diff, repo, commit, branch, base, author_model, .. } = request;
         for (field, name) in [("commit", commit), ("branch", branch), ("base", base), ("author_model", author_model)] {
             if name

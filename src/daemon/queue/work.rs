@@ -7,11 +7,10 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::{logged, spool};
-use crate::change::Target;
 use crate::checks::mask;
 use crate::config::Budget;
 use crate::daemon::Daemon;
-use crate::model::{Allowance, Batch, DAY, Event, FailureKind, Job, JobState, Result, Subject, Time, Verdict};
+use crate::model::{Allowance, Batch, DAY, Event, FailureKind, Job, JobState, Result, Time, Verdict};
 use crate::review::{self, Answers, Assignment, Options, Scope, Services, SharedRubric};
 
 /// For an engine that is out of quota and not paused.
@@ -120,32 +119,12 @@ fn is_spent(budget: Allowance, spent: Allowance) -> bool {
 
 fn options(daemon: &Daemon, job: &Job, batch: Option<&Batch>) -> Result<Options> {
     let order = job.order.clone();
-    let repo = order.repo.as_deref().map(|name| daemon.repo(name)).transpose()?;
-    // A restored store comes without its copies.
-    repo.iter().filter(|repo| !daemon.mirror(repo).is_ready()).try_for_each(|repo| daemon.fetch(repo).map(drop))?;
-    let target = match order.subject {
-        Subject::Commits { base: None, head } => Target::Proposed(head),
-        Subject::Commits { base: Some(base), head } => {
-            // Policy is read where a range starts. That must be the tip, since an author chooses the fork.
-            let onto = order.onto.as_deref().unwrap_or("HEAD");
-            let fork = repo.as_ref().and_then(|repo| daemon.mirror(repo).merge_base(onto, &head));
-            Target::Range(if fork.as_ref() == Some(&base) {
-                format!("{onto}...{head}")
-            } else {
-                format!("{base}..{head}")
-            })
-        }
-        Subject::Patch { .. } if repo.is_none() => Target::LonePatch(spool::patch(daemon, job)?.into_bytes()),
-        Subject::Patch { .. } => {
-            Target::Patch { name: "diff".to_owned(), bytes: spool::patch(daemon, job)?.into_bytes() }
-        }
-    };
+    let (dir, target) = daemon.locate(&order, || spool::patch(daemon, job))?;
     let shared_rubric = batch.map(|batch| SharedRubric {
         store: daemon.store.clone(),
         batch: batch.id.clone(),
         targets: batch.targets.len(),
     });
-    let dir = repo.map_or(daemon.folder.clone(), |repo| daemon.mirror(&repo).dir);
     Ok(Options {
         intent: order.intent,
         engines: order.engines,

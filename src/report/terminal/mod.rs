@@ -1,12 +1,14 @@
 //! Results as coloured text for people.
 
 pub(crate) mod daemon;
+mod gate;
 mod history;
 mod learning;
 mod page;
 mod review;
 mod setup;
 
+pub(crate) use gate::{gate, signoff};
 pub(crate) use history::{Explanation, Open, calls, explanation, open_findings, runs};
 pub(crate) use learning::{advice, applied, calibration, evaluation, judgment, trust};
 pub(crate) use page::harmless;

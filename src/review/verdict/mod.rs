@@ -13,7 +13,7 @@ use crate::model::{
 mod tests;
 
 /// The checks whose failure requests changes by itself.
-const DECISIVE_CHECKS: &[&str] = &["build", "test", "secrets", "banned_deps"];
+pub(super) const DECISIVE_CHECKS: &[&str] = &["build", "test", "secrets", "banned_deps"];
 
 pub(super) struct Facts<'a> {
     pub(super) gate: &'a Gate,
@@ -106,9 +106,7 @@ fn requests(facts: &Facts, panel_fails: bool) -> Vec<Reason> {
     let mut reasons = findings("finding", facts.reported, fails_gate, "reported");
     let failed =
         facts.checks.iter().filter(|check| check.result == CheckResult::Fail && DECISIVE_CHECKS.contains(&check.name));
-    reasons.extend(
-        failed.map(|check| Reason::new("check_failed", format!("the {} check failed: {}", check.name, check.summary))),
-    );
+    reasons.extend(failed.map(|check| Reason::new("check_failed", failure_of(check.name) + &check.summary)));
     reasons.extend(
         facts
             .intent_failures
@@ -119,6 +117,14 @@ fn requests(facts: &Facts, panel_fails: bool) -> Vec<Reason> {
         reasons.push(Reason::new("rubric_failed", "the panel's scores fail the rubric"));
     }
     reasons
+}
+
+fn failure_of(check: &str) -> String {
+    format!("the {check} check failed: ")
+}
+
+pub(super) fn is_failure_of(reason: &Reason, check: &str) -> bool {
+    reason.code == "check_failed" && reason.message.starts_with(&failure_of(check))
 }
 
 fn doubts(facts: &Facts, state: AgreementState, panel_fails: bool) -> Vec<Reason> {

@@ -1,0 +1,22 @@
+//! `tribunal gate` and `tribunal signoff` with `--server`.
+
+use super::submit::send_local_change;
+use crate::change::Target;
+use crate::cli::{Place, block_on};
+use crate::daemon::Client;
+use crate::model::wire::{NewSignoff, Submission};
+use crate::model::{GateAnswer, Result, Signoff};
+use crate::review::gate;
+
+/// The change is described just as `submit` describes it, so that the daemon finds the same content.
+pub(in crate::cli) fn ask(place: &Place, client: &Client, target: &Target) -> Result<GateAnswer> {
+    block_on(send_local_change(place, client, "gate", target, Submission::default()))?
+}
+
+pub(in crate::cli) fn sign_off(place: &Place, client: &Client, target: &Target, reason: &str) -> Result<Signoff> {
+    block_on(async {
+        let answer: GateAnswer = send_local_change(place, client, "gate", target, Submission::default()).await?;
+        let run = answer.run.ok_or_else(gate::nothing_to_sign_off)?;
+        client.post(&["reviews", &run, "signoffs"], &NewSignoff { reason: reason.to_owned() }).await
+    })?
+}

@@ -1,0 +1,83 @@
+//! `tribunal gate` and `tribunal signoff`.
+
+use std::io::Write;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::args::{PlainOutput, TargetArgs};
+use super::exit::Exit;
+use super::{Place, daemon, output, review};
+use crate::model::{GateAnswer, GateOutcome, Result, Verdict};
+use crate::report::terminal;
+use crate::review::gate::{self, Question};
+use crate::store::Store;
+
+#[derive(Args)]
+pub(super) struct GateArgs {
+    #[command(flatten)]
+    target: TargetArgs,
+    /// Say what the gate would have done, and exit 0
+    #[arg(long, help_heading = "Output")]
+    advisory: bool,
+    #[command(flatten, next_help_heading = "Output")]
+    output: PlainOutput,
+}
+
+#[derive(Args)]
+pub(super) struct SignoffArgs {
+    #[command(flatten)]
+    target: TargetArgs,
+    /// Why it may ship; kept on record with your name
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Sign-off")]
+    reason: String,
+    #[command(flatten, next_help_heading = "Output")]
+    output: PlainOutput,
+}
+
+#[derive(Serialize)]
+struct Printed<'a> {
+    #[serde(flatten)]
+    answer: &'a GateAnswer,
+    advisory: bool,
+    /// What it is without `--advisory`.
+    exit_code: u8,
+}
+
+pub(super) fn gate(place: &Place, args: &GateArgs) -> Result<Exit> {
+    let target = review::target(&args.target)?;
+    let answer = match place.remote()? {
+        Some(client) => daemon::gate::ask(place, &client, &target)?,
+        None => {
+            let question = Question::resolve(&place.dir, &target, place.config()?)?;
+            gate::ask(Store::open_existing(&place.home.data)?.as_ref(), &question)?
+        }
+    };
+    let exit = Exit::from(answer.outcome);
+    args.output.print(&Printed { answer: &answer, advisory: args.advisory, exit_code: exit as u8 }, |_, width| {
+        let advice = format!("\nAdvisory: the gate would have exited {}.\n", exit as u8);
+        terminal::gate(&answer, width) + if args.advisory { &advice } else { "" }
+    })?;
+    Ok(if args.advisory { Exit::Done } else { exit })
+}
+
+pub(super) fn signoff(place: &Place, args: &SignoffArgs) -> Result<()> {
+    let target = review::target(&args.target)?;
+    let signoff = match place.remote()? {
+        Some(client) => daemon::gate::sign_off(place, &client, &target, &args.reason)?,
+        None => {
+            let content = Question::resolve(&place.dir, &target, place.config()?)?.content;
+            let store = Store::open_existing(&place.home.data)?.ok_or_else(gate::nothing_to_sign_off)?;
+            gate::sign_off(&store, &content, &place.user()?, &args.reason)?
+        }
+    };
+    args.output.print(&signoff, terminal::signoff)
+}
+
+/// The exit code of `--gate`. Where the verdict just printed does not explain it, the gate's answer does.
+pub(super) fn exit_after_review(answer: &GateAnswer, verdict: Verdict) -> Exit {
+    if answer.outcome != GateOutcome::from(verdict) {
+        let _ = write!(anstream::stderr(), "\n{}", terminal::gate(answer, output::width()));
+    }
+    answer.outcome.into()
+}
