@@ -1,6 +1,7 @@
 //! The command-line front end.
 
 mod args;
+mod ask;
 mod calibrate;
 mod daemon;
 mod doctor;

@@ -19,6 +19,7 @@ use super::session::{RunLedger, Session};
 use super::{blocking, cluster, deliberate, fan_out, feedback, judge, normalize, rubric};
 use crate::calibrate::Knowledge;
 use crate::change::snapshot::Export;
+use crate::config::Budget;
 use crate::engine::{Caller, CallerOptions, Pool, Workspace};
 use crate::model::{Claim, Error, Event, Events, Report, Result, RubricSource, RunDiff, Stage, Time, Verdict};
 use crate::report;
@@ -30,6 +31,22 @@ pub(crate) struct Services {
     pub(crate) pool: Pool,
     pub(crate) cancel: CancellationToken,
     pub(crate) events: Events,
+}
+
+impl Services {
+    /// A caller for work other than a review. Its calls are logged under `id`, and count towards
+    /// the day's caps. Without `use_cache`, every question is asked afresh.
+    pub(crate) fn caller(&self, id: &str, budget: Budget, use_cache: bool) -> Caller {
+        let options = CallerOptions {
+            budget,
+            ledger: Arc::new(RunLedger { store: self.store.clone(), run: id.to_owned(), is_fresh: false }),
+            use_cache,
+            replay: None,
+            cancel: self.cancel.clone(),
+            events: self.events.clone(),
+        };
+        Caller::new(self.pool.clone(), options)
+    }
 }
 
 pub(crate) struct Finished {

@@ -1,0 +1,65 @@
+//! Asks the person at the terminal. Questions go to standard error, and answers are whole lines.
+//!
+//! Each function gives `None` at the end of input, which callers treat as a clean stop.
+
+use std::io::{BufRead, IsTerminal, Write};
+
+use crate::model::{Error, Result, text};
+use crate::report::terminal::harmless;
+
+/// Whether someone can both see a question and answer it.
+pub(super) fn has_terminal() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+}
+
+/// One line, without the white space around it.
+pub(super) fn line(question: &str) -> Result<Option<String>> {
+    let bold = anstyle::Style::new().bold();
+    say(&format!("{bold}{}{bold:#} ", harmless(question, true)));
+    let mut answer = Vec::new();
+    std::io::stdin()
+        .lock()
+        .read_until(b'\n', &mut answer)
+        .map_err(|cause| Error::failure(format!("the answer cannot be read: {cause}")))?;
+    // Text that ends without a line break was never entered.
+    if !answer.ends_with(b"\n") {
+        say("\n");
+        return Ok(None);
+    }
+    Ok(Some(text::decode(&answer).trim().to_owned()))
+}
+
+/// Asks until the answer is one of the lower-case words, or the start of only one. There is no default.
+pub(super) fn choose<T: Copy>(question: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
+    let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
+    let menu: Vec<String> = words.iter().map(|word| with_shortcut(word, &words)).collect();
+    while let Some(answer) = line(&format!("{question} {}:", menu.join(", ")))? {
+        match meant(&answer.to_lowercase(), &words).and_then(|index| choices.get(index)) {
+            Some((_, choice)) => return Ok(Some(*choice)),
+            None => say("Type one of these words, or its letters in brackets.\n"),
+        }
+    }
+    Ok(None)
+}
+
+pub(super) fn confirm(question: &str) -> Result<Option<bool>> {
+    choose(question, &[("yes", true), ("no", false)])
+}
+
+fn meant(answer: &str, words: &[&str]) -> Option<usize> {
+    let mut started = words.iter().enumerate().filter(|(_, word)| !answer.is_empty() && word.starts_with(answer));
+    let only = started.next().filter(|_| started.next().is_none()).map(|(index, _)| index);
+    words.iter().position(|word| *word == answer).or(only)
+}
+
+/// `[ag]ree`: the shortest start that means the word is in brackets.
+fn with_shortcut(word: &str, words: &[&str]) -> String {
+    let mut splits = (1..word.len()).filter_map(|end| word.split_at_checked(end));
+    let is_enough = |start: &str| meant(start, words).and_then(|index| words.get(index)) == Some(&word);
+    let (start, rest) = splits.find(|(start, _)| is_enough(start)).unwrap_or((word, ""));
+    format!("[{start}]{rest}")
+}
+
+fn say(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
