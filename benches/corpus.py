@@ -1,6 +1,6 @@
 """Runs the built-in checks over successive releases of real packages.
 
-python3 benches/corpus.py fetch DIR
+python3 benches/corpus.py fetch DIR --set sample
 python3 benches/corpus.py review DIR --tribunal target/release/tribunal --set sample > findings.jsonl
 
 Other options, such as `--recipe lean`, are passed on to `tribunal review`.
@@ -18,6 +18,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 # Made when a release is packed, so nobody would be asked to review them.
@@ -69,29 +70,44 @@ def download(package: Package, release: str, root: Path, scratch: Path) -> Path:
         run("cargo", "info", f"{package.name}@{release}", cwd=scratch)
         cargo_home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
         return next(cargo_home.glob(f"registry/cache/*/{package.name}-{release}.crate"))
-    if package.registry == "debian":
-        apt = ["apt-get", *apt_options(root / "apt" / release)]
-        if not (root / "apt" / release).exists():
-            (root / "apt" / release / "partial").mkdir(parents=True)
-            (root / "apt" / f"{release}.list").write_text(f"deb-src {DEBIAN} {release} main\n")
+    if package.registry in ("debian", "deb"):
+        lists = root / "apt" / f"{release}-{package.registry}"
+        apt = ["apt-get", *apt_options(lists)]
+        is_source = package.registry == "debian"
+        if not lists.exists():
+            (lists / "partial").mkdir(parents=True)
+            Path(f"{lists}.list").write_text(f"{'deb-src' if is_source else 'deb'} {DEBIAN} {release} main\n")
             run(*apt, "update", cwd=scratch)
-        run(*apt, "source", "--download-only", package.name, cwd=scratch)
-        return next(path for path in scratch.glob("*.orig.tar.*") if path.suffix != ".asc")
+        run(*apt, *(["source", "--download-only"] if is_source else ["download"]), package.name, cwd=scratch)
+        return next(path for path in scratch.glob("*.orig.tar.*" if is_source else "*.deb") if path.suffix != ".asc")
     if package.registry == "npm":
         run("npm", "pack", "--ignore-scripts", f"{package.name}@{release}", cwd=scratch)
     else:
         only_source = ["--no-deps", "--no-build-isolation", "--no-binary", package.name]
         run(root / "venv/bin/pip", "download", *only_source, f"{package.name}=={release}", cwd=scratch)
-    return next(scratch.glob("*gz"))
+    return next(path for path in scratch.iterdir() if path.is_file())
+
+
+def unpack(archive: Path, folder: Path) -> Path:
+    """Returns the root of the release, which most archives wrap in one folder."""
+    folder.mkdir()
+    if archive.suffix == ".deb":
+        # Debian installs Go modules and Ruby gems as source.
+        run("dpkg-deb", "--extract", archive, folder, cwd=folder)
+        marks = [*folder.rglob("go.mod"), *folder.glob("usr/share/rubygems-integration/all/gems/*/lib")]
+        return next(iter(sorted(marks, key=lambda mark: len(mark.parts)))).parent
+    if archive.suffix == ".zip":
+        shutil.unpack_archive(archive, folder)
+    else:
+        run("tar", "xf", archive, cwd=folder)
+    entries = list(folder.iterdir())
+    return entries[0] if len(entries) == 1 and entries[0].is_dir() else folder
 
 
 def commit(package: Package, release: str, root: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        archive = download(package, release, root, scratch)
-        tree = scratch / "tree"
-        tree.mkdir()
-        run("tar", "xf", archive, "--strip-components=1", cwd=tree)
+        tree = unpack(download(package, release, root, scratch), scratch / "tree")
         if (tree / "Cargo.toml.orig").exists():
             shutil.copy(tree / "Cargo.toml.orig", tree / "Cargo.toml")
         git = ["git", *IDENTITY, f"--git-dir={package.repository(root)}/.git", "--work-tree=."]
@@ -100,11 +116,11 @@ def commit(package: Package, release: str, root: Path) -> None:
         run(*git, "tag", release, cwd=tree)
 
 
-def fetch(root: Path) -> None:
+def fetch(root: Path, group: str) -> None:
     if not (root / "venv").exists():
         run(sys.executable, "-m", "venv", "venv", cwd=root)
         run(root / "venv/bin/pip", "install", *BUILD_BACKENDS, cwd=root)
-    for package in packages():
+    for package in (package for package in packages() if package.group == group):
         repository = package.repository(root)
         run("git", "init", repository, cwd=root)
         (repository / ".git/info/exclude").write_text("\n".join(BUILD_PRODUCTS))
@@ -115,12 +131,15 @@ def fetch(root: Path) -> None:
                     commit(package, release, root)
                 except subprocess.CalledProcessError as error:
                     print(f"{package.name} {release}: {error.stderr[-300:]}", file=sys.stderr)
+                except StopIteration:
+                    print(f"{package.name} {release}: no source found", file=sys.stderr)
 
 
 def review(root: Path, tribunal: Path, group: str, options: list[str]) -> None:
-    changes = 0
+    changes = held = 0
     for package in (package for package in packages() if package.group == group):
-        for old, new in zip(package.releases, package.releases[1:], strict=False):
+        fetched = run("git", "tag", cwd=package.repository(root)).split()
+        for old, new in pairwise(release for release in package.releases if release in fetched):
             with tempfile.TemporaryDirectory() as home:
                 target = ["--range", f"{old}..{new}", "--checks-only", "--allow-large", "--format", "json"]
                 done = subprocess.run(
@@ -134,10 +153,13 @@ def review(root: Path, tribunal: Path, group: str, options: list[str]) -> None:
                 print(f"{package.name} {old}..{new}: {done.stderr.strip()}", file=sys.stderr)
                 continue
             changes += 1
-            for finding in json.loads(done.stdout)["findings"]:
+            report = json.loads(done.stdout)
+            held += len(report["held"])
+            for finding in report["findings"]:
                 kept = {key: finding[key] for key in ("sources", "severity", "path", "line", "title", "quote")}
-                print(json.dumps({"package": package.repository(root).name, "range": f"{old}..{new}", **kept}))
-    print(f"{changes} changes reviewed", file=sys.stderr)
+                change = {"package": package.repository(root).name, "range": f"{old}..{new}"}
+                print(json.dumps(change | kept), flush=True)
+    print(f"{changes} changes reviewed, {held} hints held", file=sys.stderr)
 
 
 def main() -> None:
@@ -150,7 +172,7 @@ def main() -> None:
     root = arguments.folder.resolve()
     root.mkdir(parents=True, exist_ok=True)
     if arguments.action == "fetch":
-        fetch(root)
+        fetch(root, arguments.set)
     else:
         review(root, arguments.tribunal.resolve(), arguments.set, review_options)
 

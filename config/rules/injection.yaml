@@ -26,6 +26,28 @@ rules:
             - regex: &sql '(?s)^[^"''`]*["''`][ \t\r\n"''(]*(?i-u:select\s|insert\s+(?:or \w+ )?into\s|update\s+[!-~]+\s+set\s|delete\s+from\s)'
             - regex: &clause '(?i-u:\s(?:where|values|set)[\s(])'
             - not: &made-safe {regex: '(?i-u:placeholder|escape|quote|sanitiz|\bint\(|\bparam\b|parameteriz|formatter\.|\.join\(|\.repeat\()'}
+      # A clause that is appended has no verb of its own.
+      - languages: [python]
+        keywords: &appending ['" where ', '" and ', '" or ', "' where ", "' and ", "' or ", "` where ", "` and ", "` or "]
+        rule:
+          kind: augmented_assignment
+          all: &appended-clause
+            - regex: '^[^"''`]*\+=[^"''`]*["''`] (WHERE|AND|OR) [A-Za-z_.]+ ?([=<>]+|LIKE)[ ''"\\%]*(\$?\{[a-z]|#\{[a-z@]|["''] *\+ *[a-z]|%s[''%]*["''] *% )'
+            - not: *made-safe
+            # Without a prefix or an operator, braces are only text.
+            - not: {regex: '\+= *["''][^#]*\{[a-z_]+\}[^"]*["'']$'}
+      - languages: [javascript, typescript]
+        keywords: *appending
+        rule: {kind: augmented_assignment_expression, all: *appended-clause}
+      - languages: [go]
+        keywords: *appending
+        rule: {kind: assignment_statement, all: *appended-clause}
+      - languages: [java]
+        keywords: *appending
+        rule: {kind: assignment_expression, all: *appended-clause}
+      - languages: [ruby]
+        keywords: *appending
+        rule: {kind: operator_assignment, all: *appended-clause}
       - languages: [javascript, typescript]
         keywords: *sql-words
         rule:

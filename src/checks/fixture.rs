@@ -116,10 +116,13 @@ impl Fixture {
         self.inspect().unwrap().outcomes.into_iter().find(|outcome| outcome.name == check).unwrap()
     }
 
-    /// Each finding as `path:line SEVERITY`.
+    /// Each finding as `path:line SEVERITY`, with a question mark after a hint that is not too minor to show.
     pub(super) fn found(&self, check: &str) -> Vec<String> {
-        let claims = self.outcome(check).findings.into_iter().map(|found| found.claim);
-        claims.map(|claim| format!("{}:{} {}", claim.path, claim.line, claim.severity)).collect()
+        let describe = |CheckFinding { claim, certainty }| {
+            let mark = if certainty == Certainty::Hint && claim.severity > Severity::Low { "?" } else { "" };
+            format!("{}:{} {}{mark}", claim.path, claim.line, claim.severity)
+        };
+        self.outcome(check).findings.into_iter().map(describe).collect()
     }
 
     pub(super) fn lines(&self, check: &str) -> Vec<u32> {

@@ -11,6 +11,7 @@ mod imports;
 mod lean;
 mod observed;
 mod pattern;
+mod provenance;
 mod repo;
 mod rules;
 mod scope;
@@ -74,7 +75,8 @@ impl<'a> Scene<'a> {
 pub(crate) fn run(evidence: &Evidence) -> Result<Inspection> {
     let scene = Scene { evidence, units: Unit::all(evidence.change) };
     Unit::parse_all(&scene.units);
-    let outcome = |&check: &CheckName| Ok(observe(check, &scene)?.conclude(check, evidence.policy));
+    let outcome =
+        |&check: &CheckName| Ok(observe(check, &scene)?.doubt_foreign(check, &scene)?.conclude(check, evidence.policy));
     let outcomes = CheckName::ALL.iter().map(outcome).collect::<Result<_>>()?;
     let as_text =
         scene.units.iter().filter(|unit| unit.is_source() && !unit.added.is_empty() && unit.head().tree().is_none());

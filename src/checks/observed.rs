@@ -1,11 +1,13 @@
 //! What a check saw, and how that becomes its outcome.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-use super::mask;
+use super::provenance::is_foreign;
 use super::unit::Unit;
+use super::{Scene, mask};
 use crate::config::{CheckName, ChecksPolicy};
-use crate::model::{Category, Certainty, CheckFinding, CheckOutcome, CheckResult, Claim, Severity, Side, text};
+use crate::model::{Category, Certainty, CheckFinding, CheckOutcome, CheckResult, Claim, Result, Severity, Side, text};
 
 /// More findings from one check than anybody reads, or than an examiner should be paid to read.
 const MAX_FINDINGS: usize = 100;
@@ -37,6 +39,19 @@ impl Flag {
     pub(super) fn certainty(mut self, certainty: Certainty) -> Self {
         self.0.certainty = certainty;
         self
+    }
+
+    /// What is not proved is a hint, and too minor to hold up a change by itself.
+    pub(super) fn proved(mut self, is_proved: bool) -> Self {
+        if !is_proved {
+            self.0.certainty = Certainty::Hint;
+            self.0.claim.severity = self.severity().min(Severity::Medium);
+        }
+        self
+    }
+
+    pub(super) fn severity(&self) -> Severity {
+        self.0.claim.severity
     }
 
     pub(super) fn why(mut self, rationale: impl Into<String>) -> Self {
@@ -113,17 +128,41 @@ impl Observed {
         self.note(reason)
     }
 
+    /// Makes hints of what was read into vendored, bundled or generated code. A change can say
+    /// that of its own files, so they keep their severity, and a serious one is held for a person.
+    pub(super) fn doubt_foreign(mut self, check: CheckName, scene: &Scene) -> Result<Self> {
+        use CheckName::{AiDefects, StaleRefs, StubScan, SyntaxRules, TestDelta, UnknownImports};
+        if !matches!(check, StubScan | StaleRefs | UnknownImports | SyntaxRules | TestDelta | AiDefects) {
+            return Ok(self);
+        }
+        let mut foreign = BTreeSet::new();
+        for path in self.flags.iter().map(|flag| &flag.0.claim.path).collect::<BTreeSet<_>>() {
+            let is_foreign = match (scene.unit(path), scene.evidence.head) {
+                (Some(unit), _) => is_foreign(path, &unit.file.new),
+                (None, Some(head)) => is_foreign(path, &head.read(path)?),
+                (None, None) => false,
+            };
+            foreign.extend(is_foreign.then(|| path.clone()));
+        }
+        for flag in self.flags.iter_mut().filter(|flag| foreign.contains(&flag.0.claim.path)) {
+            flag.0.certainty = Certainty::Hint;
+        }
+        Ok(self)
+    }
+
     pub(super) fn conclude(mut self, check: CheckName, policy: &ChecksPolicy) -> CheckOutcome {
         let is_skipped = |path: &str| policy.skip.get(&check).is_some_and(|paths| paths.matches(path));
         let kept = self.flags.into_iter().filter(|flag| !is_skipped(&flag.0.claim.path));
         let mut findings: Vec<CheckFinding> = kept.map(Flag::finish).collect();
-        findings
-            .sort_by_cached_key(|found| (Reverse(found.claim.severity), Reverse(found.certainty), found.claim.clone()));
+        findings.sort_by_cached_key(|CheckFinding { claim, certainty }| {
+            (*certainty == Certainty::Hint, Reverse(claim.severity), Reverse(*certainty), claim.clone())
+        });
         findings.dedup();
 
         // A failed `secrets` check fails the gate by itself, which an examiner could not undo.
         let fails = |found: &CheckFinding| {
-            found.claim.severity.is_serious() && (found.certainty == Certainty::Fact || check != CheckName::Secrets)
+            let needed = if check == CheckName::Secrets { Certainty::Fact } else { Certainty::Inference };
+            found.claim.severity.is_serious() && found.certainty >= needed
         };
         let result = match self.floor {
             _ if findings.iter().any(fails) => CheckResult::Fail,
@@ -131,7 +170,8 @@ impl Observed {
             floor => floor,
         };
         if let Some(first) = findings.first() {
-            self.notes.insert(0, headline(&first.claim, findings.len()));
+            let caveat = if first.certainty == Certainty::Hint { "not proved: " } else { "" };
+            self.notes.insert(0, format!("{caveat}{}", headline(&first.claim, findings.len())));
         }
         findings.truncate(MAX_FINDINGS);
         let summary = if self.notes.is_empty() { "nothing found".into() } else { self.notes.join("; ") };

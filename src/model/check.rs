@@ -9,6 +9,8 @@ named_enum! {
 /// How far a check's finding can be believed without a model's help.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Certainty {
+    /// Reported only if a model also finds it or upholds it: what a check suspects and cannot prove.
+    Hint,
     /// Reported unless an examiner refutes it: an analyser's result, a syntax rule.
     Inference,
     /// Always reported: a failed build, a secret, a stub.

@@ -67,8 +67,10 @@ fn from_checks(inspection: &Inspection) -> Vec<PredictedIssue> {
         confidence: if *certainty == Certainty::Fact { 100 } else { CONFIDENCE_OF_AN_INFERENCE },
         reason: claim.title.clone(),
     };
-    let all =
-        inspection.outcomes.iter().flat_map(|check| check.findings.iter().map(|finding| issue(check.name, finding)));
+    let all = inspection.outcomes.iter().flat_map(|check| {
+        let proved = check.findings.iter().filter(|finding| finding.certainty != Certainty::Hint);
+        proved.map(|finding| issue(check.name, finding))
+    });
     all.filter(|issue| issue.severity >= Severity::Medium).collect()
 }
 

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::context::{self, CHARS_PER_TOKEN, Context};
 use super::prompt::{self, Listing};
 use super::scope::Scope;
+use crate::change::classify::{extension, folder};
 use crate::change::size::{self, Load, Part};
 use crate::config::EngineSpec;
 use crate::model::{Claim, Depth, FileChange, IntentSource, LineKind, Rubric, text};
@@ -99,25 +100,31 @@ impl<'a> Briefing<'a> {
         self.render(&listing.diff, &context, &rest)
     }
 
-    /// A line for each file that is not wholly in the prompt.
+    /// The files that are not wholly in the prompt, with a line for those of one kind in one folder.
     pub(super) fn summary(&self, shown: &[&str], earlier: &[Claim]) -> String {
         let others = self.scope.change().files.iter().filter(|file| !shown.contains(&file.path.as_str()));
-        let line = |file: &FileChange| {
-            let (added, removed) = (file.lines(LineKind::Added).count(), file.lines(LineKind::Removed).count());
-            let note = file.note().map(|note| format!(" ({note})")).unwrap_or_default();
-            let found = earlier.iter().filter(|claim| claim.path == file.path).take(3);
-            let found: String = found
-                .map(|claim| format!("; you found, {}: {}", claim.severity, text::shorten(&claim.title, 100)))
-                .collect();
-            format!("{} +{added} -{removed}{note}{found}\n", file.path)
+        let mut groups: BTreeMap<_, Vec<&FileChange>> = BTreeMap::new();
+        let mut found: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+        for file in others.take(MAX_SUMMARISED_FILES) {
+            groups.entry((folder(&file.path), extension(&file.path), file.note())).or_default().push(file);
+            for claim in earlier.iter().filter(|claim| claim.path == file.path).take(3) {
+                found.entry((claim.severity, text::shorten(&claim.title, 100))).or_default().push(&file.path);
+            }
+        }
+        let line = |((_, _, note), files): ((_, _, Option<String>), Vec<&FileChange>)| {
+            let count = |kind| files.iter().map(|file| file.lines(kind).count()).sum::<usize>();
+            let note = note.map(|note| format!(" ({note})")).unwrap_or_default();
+            let paths: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
+            format!("{} +{} -{}{note}\n", in_braces(&paths), count(LineKind::Added), count(LineKind::Removed))
         };
-        others.take(MAX_SUMMARISED_FILES).map(line).collect()
+        let heading = if found.is_empty() { "" } else { "you found:\n" };
+        let found = found.iter().rev().map(|((severity, title), paths)| format!("{} {severity}: {title}\n", in_braces(paths)));
+        groups.into_iter().map(line).chain([heading.to_owned()]).chain(found).collect()
     }
 
     fn render(&self, diff: &str, context: &str, rest: &str) -> String {
         let scope = self.scope;
-        let criteria =
-            self.rubric.criteria.iter().map(|it| format!("- {} (weight {}): {}\n", it.id, it.weight, it.description));
+        let criteria = self.rubric.criteria.iter().map(|it| format!("{}: {}\n", it.id, it.description));
         let ladder = &self.rubric.severity_ladder;
         let rungs = [
             ("critical", &ladder.critical),
@@ -126,14 +133,14 @@ impl<'a> Briefing<'a> {
             ("low", &ladder.low),
             ("info", &ladder.info),
         ];
-        let rubric: String = criteria.chain(rungs.map(|(name, meaning)| format!("\n{name}: {meaning}"))).collect();
+        let rubric: String = criteria.chain(rungs.map(|(name, meaning)| format!("{name}: {meaning}\n"))).collect();
         prompt::render(
             "review",
             json!({
                 "focus": scope.recipe.focus,
                 "depth": scope.depth,
                 "ai_written": scope.authorship.is_ai_written(),
-                "rubric": rubric,
+                "rubric": rubric.trim_end(),
                 "intent": scope.intent.as_ref().map(|intent| &intent.text),
                 "guidelines": scope.guidelines,
                 "diff": diff.trim_end_matches('\n'),
@@ -141,5 +148,30 @@ impl<'a> Briefing<'a> {
                 "rest": rest.trim_end(),
             }),
         )
+    }
+}
+
+/// `src/{cart,pay}.rs` for `src/cart.rs` and `src/pay.rs`. No word is split.
+fn in_braces(paths: &[&str]) -> String {
+    let [first, _, ..] = paths else { return paths.concat() };
+    let mut starts = first.rmatch_indices(['/', '_', '-']).map(|(at, _)| &first[..=at]);
+    let start = starts.find(|start| paths.iter().all(|path| path.starts_with(start))).unwrap_or_default();
+    let rests: Vec<&str> = paths.iter().map(|path| &path[start.len()..]).collect();
+    let mut ends = rests[0].match_indices(['.', '_', '-']).map(|(at, _)| &rests[0][at..]);
+    let end = ends.find(|end| rests.iter().all(|rest| rest.ends_with(end))).unwrap_or_default();
+    let middles: Vec<&str> = rests.iter().map(|rest| &rest[..rest.len() - end.len()]).collect();
+    format!("{start}{{{}}}{end}", middles.join(","))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::in_braces;
+
+    #[test]
+    fn braces_keep_every_name() {
+        assert_eq!(in_braces(&["src/cart.rs"]), "src/cart.rs");
+        assert_eq!(in_braces(&["src/cart.rs", "src/card.rs"]), "src/{cart,card}.rs");
+        assert_eq!(in_braces(&["t/test_é.py", "t/test_b_c.py"]), "t/test_{é,b_c}.py");
+        assert_eq!(in_braces(&["LICENSE", "Makefile"]), "{LICENSE,Makefile}");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{World, column, fake_token};
+use crate::support::{Models, World, column, fake_token};
 
 pub(crate) fn check<'a>(report: &'a Value, name: &str) -> &'a Value {
     report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name).unwrap()
@@ -59,6 +59,31 @@ fn a_renamed_file_leaves_a_stale_import() {
     let report = world.commit("Rename").review(&["--checks-only"]);
     assert_eq!(places(&report), ["stale_refs web/app.js:1"]);
     assert_eq!(column(&report["findings"], "fix"), ["Refer to `web/basket.js`."]);
+}
+
+#[test]
+fn a_hint_is_reported_only_on_a_models_word() {
+    let world = World::with_base(&[("grammar/parser.pegjs", "start = 'a'\n")]);
+    world.write("web/app.js", "import './parser';\n").commit("Parse");
+    let alone = world.review(&["--checks-only"]);
+    assert_eq!(places(&alone), [""; 0]);
+    assert_eq!(column(&alone["held"], "title"), ["Imported module `./parser` does not exist"]);
+    assert_eq!(check(&alone, "unknown_imports")["result"], "WARN");
+    assert!(!column(&alone["reasons"], "code").iter().any(|code| *code == "held_finding"));
+
+    let models = Models::seat(&world, &["a", "b"]);
+    assert_eq!(places(&world.review(&[])), ["unknown_imports web/app.js:1"]);
+    models.rule("a b", "unsure", "");
+    assert_eq!(places(&world.review(&["--no-cache"])), [""; 0]);
+}
+
+#[test]
+fn calling_code_vendored_does_not_get_it_approved() {
+    let world = World::with_base(&[("README.md", "Shop\n")]);
+    world.write("vendor/run.py", "import os\nos.system('ping ' + host)\n").commit("Ping");
+    let report = world.review(&["--checks-only"]);
+    assert_eq!(report["verdict"], "NEEDS_HUMAN");
+    assert_eq!(column(&report["held"], "path"), ["vendor/run.py"]);
 }
 
 #[test]

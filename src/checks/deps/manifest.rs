@@ -95,7 +95,7 @@ impl Manifest {
             Self::PyProject | Self::Setup => {
                 re!(r#"["']([A-Za-z][\w.-]*)(?:\[[\w, -]*\])?\s*[<>=~!]=?\s*\d|^([\w-]+)\s*=\s*"[\^~*]"#)
             }
-            Self::Requirements => re!(r"^([A-Za-z][\w.-]*)\s*(?:$|[<>=~!;\[@#\\])"),
+            Self::Requirements => re!(r"[#&]egg=([A-Za-z][\w.-]*)|^([A-Za-z][\w.-]*)\s*(?:$|[<>=~!;\[@#\\])"),
             Self::GoMod => re!(r"^(?:require\s+)?([\w-]+\.[\w./~-]+)\s+v\d\S*\s*$"),
             Self::Gemfile => re!(r#"^(?:gem|\w+\.add_\w*dependency)[ (]+["']([\w.-]+)"#),
             Self::Pom => re!(r"<artifactId>([\w.-]+)<"),

@@ -15,6 +15,7 @@ const MANIFESTS: &[(&str, &str, &str)] = &[
     ),
     ("pyproject.toml", "[project]\nname = \"a\"\ndependencies = [\n  \"flask>=1\",\n@]\n", "  \"Left.Pad[all]>=1\",\n"),
     ("requirements.txt", "-r base.txt\n# pins\nflask==1\nrich\n@", "left-pad==1  # why\n"),
+    ("requirements.txt", "flask\n\n\n\n@", "-e git+https://x.io/pad.git#egg=left_pad\n"),
     ("setup.py", "setup(\n  name='a',\n  install_requires=[\n    'flask>=1',\n@])\n", "    'left-pad>=1',\n"),
     ("go.mod", "module a\ngo 1.22\nrequire (\n\tx.io/a v1.0.0\n@)\n", "\tx.io/left-pad/v2 v2.0.0\n"),
     ("Gemfile", "source 'x'\n\ngem 'rails', '1'\n\n@", "gem 'left-pad'\n"),

@@ -2,102 +2,151 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::declared::Providers;
+use super::proof::Gap;
 use super::resolve::module_named;
-use super::standard::{JAVASCRIPT_FUNCTIONS, PYTHON_FUNCTIONS};
-use super::{Suspect, all, exports};
+use super::scopes::{has_hidden_names, has_parent, is_closed, is_self_contained};
+use super::standard::is_built_in;
+use super::{Import, Suspect, Target, all, exports, is_bundle, resolve, rust};
+use crate::change::classify::folder;
 use crate::change::syntax::{Language, Node};
-use crate::checks::observed::Flag;
 use crate::checks::pattern::{is_word_char, listed, re, words};
+use crate::checks::repo::{exists, holds, normalise, starting_with};
 use crate::checks::unit::Unit;
-use crate::model::{Category, Result, Severity, Tree};
+use crate::model::{Result, Severity};
 
-pub(super) fn suspects<'u>(unit: &'u Unit, head: &dyn Tree, paths: &[String]) -> Result<Vec<Suspect<'u>>> {
+struct Call<'u> {
+    callee: Node<'u>,
+    /// Empty for a bare name.
+    object: &'u str,
+    name: &'u str,
+}
+
+impl<'u> Call<'u> {
+    fn by(node: Node<'u>) -> Option<Self> {
+        let callee =
+            node.callee().filter(|_| matches!(node.kind(), "call" | "call_expression" | "method_invocation"))?;
+        let (object, name) = match node.field("object").or(node.field("receiver")) {
+            Some(object) => (object.text(), callee.text()),
+            None => callee.text().rsplit_once('.').unwrap_or(("", callee.text())),
+        };
+        let is_path = |text: &str| text.chars().all(|c| is_word_char(c) || matches!(c, '.' | ':'));
+        (is_path(object) && is_path(name)).then_some(Self { callee, object, name })
+    }
+}
+
+pub(super) fn suspects<'u>(unit: &'u Unit, providers: &Providers) -> Result<Vec<Suspect<'u>>> {
     let Some(parsed) = unit.head().flawless_tree() else { return Ok(Vec::new()) };
-    let language = parsed.language.family();
-    let code = unit.head().all_code();
-    let callees = unit
-        .touched(parsed.root())
-        .filter(|node| matches!(node.kind(), "call" | "call_expression"))
-        .filter_map(Node::callee);
-    let callees: Vec<Node> = callees
-        .filter(|callee| {
-            unit.introduces(callee.line(), callee.line()) && callee.text().chars().all(|c| is_word_char(c) || c == '.')
-        })
-        .collect();
-    if callees.is_empty()
-        || !matches!(language, Language::Python | Language::JavaScript | Language::Go | Language::Rust)
-    {
+    let (language, code) = (parsed.language.family(), unit.head().all_code());
+    let calls = unit.touched(parsed.root()).filter_map(Call::by);
+    let calls: Vec<Call> = calls.filter(|call| unit.introduces(call.callee.line(), call.callee.line())).collect();
+    if calls.is_empty() {
         return Ok(Vec::new());
     }
-    let mut mentions: HashMap<&str, usize> = HashMap::new();
-    words(code).for_each(|word| *mentions.entry(word).or_default() += 1);
-    for callee in &callees {
-        mentions
-            .entry(words(callee.text()).last().unwrap_or_default())
-            .and_modify(|count| *count = count.saturating_sub(1));
+    // Ruby defines by symbol and by string, and the body of a C macro is not parsed.
+    let written = if matches!(language, Language::Ruby | Language::C) { unit.head().text() } else { code };
+    let mut other_mentions: HashMap<&str, usize> = HashMap::new();
+    words(written).for_each(|word| *other_mentions.entry(word).or_default() += 1);
+    for call in &calls {
+        other_mentions.entry(call.name).and_modify(|count| *count = count.saturating_sub(1));
     }
-    let is_only_called = |name: &str| mentions.get(name).is_none_or(|others| *others == 0);
-    let has_hidden_names =
-        re!(r"import \*|::\*|\bglobals\(\)|\bexec\(|\binclude!|(?m)^\s*(?:import )?\. \x22").is_match(code);
-    let has_test_globals = language == Language::JavaScript && !unit.is_product();
+    let is_open = has_hidden_names(language, code) || is_bundle(unit.head());
     let imports = std::cell::LazyCell::new(|| all(unit.head()));
 
     let mut suspects = Vec::new();
     let mut seen = HashSet::new();
-    for callee in callees {
-        let (object, name) = callee.text().rsplit_once('.').unwrap_or(("", callee.text()));
-        if !is_only_called(name) || !seen.insert(callee.text()) {
+    for &Call { callee, object, name } in &calls {
+        if other_mentions.get(name).is_some_and(|count| *count > 0) || !seen.insert((object, name)) {
             continue;
         }
-        let undefined = |place: &str| {
-            Flag::new(Severity::High, Category::Correctness, format!("`{}` is called but not defined", callee.text()))
-                .why(format!("Nothing named `{name}` is {place}, so the call fails."))
-                .fix("Define or import it, or call the function that was meant.")
-                .at(unit, callee.line())
+        let undefined = |gap, place: &str| {
+            let dot = if object.is_empty() { "" } else { "." };
+            let title = format!("`{object}{dot}{name}` is called but not defined");
+            let rationale = format!("Nothing named `{name}` is {place}, so the call fails.");
+            Suspect::new(unit, callee.line(), gap, Severity::High, title, rationale)
         };
-        if callee.kind() == "identifier" && !has_hidden_names && !has_test_globals && is_not_built_in(name, language) {
-            // Only Python's scope ends with the file. Elsewhere the name may be global, or a package's.
-            let needle = (language != Language::Python || !name.contains('_')).then_some(name);
-            suspects.push(Suspect { flag: undefined("defined or imported here"), path: unit.path, needle });
-        } else if matches!(object, "self" | "this") && has_no_inherited_members(callee) {
-            suspects.push(Suspect { flag: undefined("defined in this class"), path: unit.path, needle: Some(name) });
-        } else if let Some(module) = imports.iter().find_map(|import| module_named(object, import, unit.path, paths))
-            && !is_rebound(object, code)
-            && !exports(head, paths, module, name)?
+        if language == Language::Rust && callee.kind() == "scoped_identifier" {
+            suspects.extend(rust::in_call(callee, unit, providers)?);
+        } else if object.is_empty() {
+            if callee.kind() == "identifier" && !is_open && is_closed(callee, language, unit) {
+                // Only Python's scope ends with the file. Elsewhere the name may be global, or a package's.
+                let needle = (language != Language::Python || !name.contains('_')).then_some(name);
+                let is_scope_known = is_self_contained(unit, language, providers)?;
+                if is_scope_known || language != Language::C {
+                    let suspect = undefined(Gap::Function(name), "defined or imported here");
+                    suspects.push(Suspect { needle, is_scope_known, ..suspect });
+                }
+            }
+        } else if matches!(object, "self" | "this") {
+            if has_no_inherited_members(callee) && !is_built_in(name, language) && !name.starts_with("__") && !is_open {
+                suspects
+                    .push(Suspect { needle: Some(name), ..undefined(Gap::Function(name), "defined in this class") });
+            }
+        } else if let Some(module) = module_without(name, object, &imports, unit, providers)?
+            && (language == Language::Java || !is_rebound(object, code))
         {
-            suspects.push(Suspect { flag: undefined(&format!("in `{module}`")), path: unit.path, needle: None });
+            suspects.push(undefined(Gap::Member(name), &format!("in `{module}`")));
         }
     }
     Ok(suspects)
 }
 
-fn is_not_built_in(name: &str, language: Language) -> bool {
-    let has_inner_capital = name.starts_with(char::is_lowercase) && name.contains(char::is_uppercase);
-    match language {
-        Language::Python => {
-            name.starts_with(|c: char| c.is_lowercase() || c == '_')
-                && name.len() > 1
-                && !name.starts_with("__")
-                && !listed(PYTHON_FUNCTIONS, name)
+/// The module of the repository that `object` names, if it has no member `name`.
+fn module_without(
+    name: &str,
+    object: &str,
+    imports: &[Import],
+    unit: &Unit,
+    providers: &Providers,
+) -> Result<Option<String>> {
+    let Providers { tree, paths, .. } = *providers;
+    let is_named = |import: &&Import| import.module.rsplit(['.', '/']).next() == Some(object);
+    let says = |path: &str, is_open: &dyn Fn(&str) -> bool| -> Result<bool> {
+        Ok(tree.read(path)?.whole().is_none_or(|text| holds(text, name) || is_open(text)))
+    };
+    match unit.language {
+        Some(Language::Java) if object.starts_with(char::is_uppercase) => {
+            let class = match imports.iter().find(is_named).map(|import| resolve(import, unit.path, paths)) {
+                Some(Target::File(path)) => Some(path),
+                Some(_) => None,
+                None => exists(paths, &normalise(&format!("{}/{object}.java", folder(unit.path)))),
+            };
+            let Some(class) = class.filter(|_| !re!(r"^[A-Z\d_]+$").is_match(object)) else { return Ok(None) };
+            let is_open = |text: &str| re!(r"\b(?:extends|enum|record|lombok)\b").is_match(text);
+            Ok((!says(class, &is_open)?).then(|| class.to_owned()))
         }
-        Language::JavaScript => {
-            has_inner_capital
-                && !listed(JAVASCRIPT_FUNCTIONS, name)
-                && !re!(r"^(?:use|define|before|after)[A-Z]").is_match(name)
+        Some(Language::Go) => {
+            let import = imports.iter().find(|import| is_named(import) && import.node.field("name").is_none());
+            let Some(import) = import else { return Ok(None) };
+            let Some(package) = providers.go_folder(import.module, unit.path)? else { return Ok(None) };
+            let files = starting_with(paths, &format!("{package}/")).iter().filter(|path| folder(path) == package);
+            let mut has_files = false;
+            for file in files.filter(|path| path.ends_with(".go")) {
+                if says(file, &|text| text.contains("go:generate"))? {
+                    return Ok(None);
+                }
+                has_files = true;
+            }
+            Ok(has_files.then_some(package))
         }
-        Language::Go => has_inner_capital,
-        _ => name.starts_with(char::is_lowercase) && name.contains('_') && !re!(r"^(?:size|align)_of").is_match(name),
+        _ => match imports.iter().find_map(|import| module_named(object, import, unit.path, paths)) {
+            Some(module) if !exports(tree, paths, module, name)? => Ok(Some(module.to_owned())),
+            _ => Ok(None),
+        },
     }
 }
 
 fn has_no_inherited_members(member: Node) -> bool {
-    let class = member.ancestors().find(|outer| {
-        matches!(outer.kind(), "class_definition" | "class_declaration" | "function_expression" | "object")
-    });
-    class.filter(|class| class.kind().starts_with("class")).is_some_and(|class| {
-        let has_parent = class.children().iter().any(|part| matches!(part.kind(), "argument_list" | "class_heritage"));
+    let binds_this =
+        "class_definition class_declaration class class_body function_expression function_declaration object";
+    let holder = member.ancestors().find(|outer| listed(binds_this, outer.kind()));
+    let class = holder.and_then(|holder| if holder.kind() == "class_body" { holder.parent() } else { Some(holder) });
+    class.filter(|class| matches!(class.kind(), "class_definition" | "class_declaration")).is_some_and(|class| {
         let is_for_mixing = re!(r"(?i)mixin|base|abstract").is_match(class.field_text("name"));
-        !has_parent && !is_for_mixing && !re!(r"__getattr|setattr|Object\.assign").is_match(class.text())
+        let is_decorated = class.text().starts_with('@')
+            || class.parent().is_some_and(|outer| outer.text().starts_with('@') && outer.parent().is_some());
+        let adds_members = re!(r"__getattr|setattr|__dict__|Object\.assign|this\[|\(this[,)]").is_match(class.text());
+        !has_parent(class) && !is_for_mixing && !is_decorated && !adds_members
     })
 }
 

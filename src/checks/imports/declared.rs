@@ -16,10 +16,22 @@ const MAX_MANIFESTS: usize = 60;
 pub(super) struct Providers<'a> {
     pub(super) tree: &'a dyn Tree,
     pub(super) paths: &'a [String],
-    pub(super) python_manifests: OnceCell<Vec<&'a str>>,
+    python_manifests: OnceCell<Vec<&'a str>>,
 }
 
 impl<'a> Providers<'a> {
+    pub(super) fn new(tree: &'a dyn Tree, paths: &'a [String]) -> Self {
+        Self { tree, paths, python_manifests: OnceCell::new() }
+    }
+
+    /// The folder that a Go import names, if it is below the importer's own module.
+    pub(super) fn go_folder(&self, path: &str, importer: &str) -> Result<Option<String>> {
+        Ok(self.above(importer, &["go.mod"])?.first().and_then(|(manifest, text)| {
+            let rest = path.strip_prefix(re!(r"(?m)^module\s+(\S+)").first(text)?)?.strip_prefix('/')?;
+            Some(normalise(&format!("{}/{rest}", folder(manifest))))
+        }))
+    }
+
     /// True only when there is a manifest that should list the package, and nothing provides it.
     pub(super) fn lacks(&self, package: &str, language: Language, importer: &str) -> Result<bool> {
         match language {

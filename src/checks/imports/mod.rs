@@ -2,20 +2,27 @@
 
 mod calls;
 mod declared;
+mod proof;
 mod read;
 mod resolve;
+mod rust;
+mod scopes;
 mod standard;
 #[cfg(test)]
 mod tests;
 
 use declared::Providers;
+use proof::Gap;
+pub(super) use proof::attaches;
 pub(super) use read::Import;
 pub(super) use resolve::{Target, module_named, resolve};
+pub(super) use scopes::{has_hidden_names, has_parent, inherits, is_home_of_class};
+pub(super) use standard::{is_built_in, is_standard_module};
 
 use super::Scene;
 use super::observed::{Flag, Observed};
-use super::pattern::{re, words};
-use super::repo::{Mentions, holds, is_suffix, starting_with, stem};
+use super::pattern::{Pattern, re, words};
+use super::repo::{Mentions, holds, starting_with, stem};
 use super::unit::{Unit, is_sample};
 use super::version::Version;
 use crate::change::classify::{folder, role_of};
@@ -25,9 +32,32 @@ use crate::model::{Category, FileRole, Result, Severity, Tree};
 /// A finding, unless the repository turns out to know the name.
 struct Suspect<'a> {
     flag: Flag,
-    path: &'a str,
+    unit: &'a Unit<'a>,
+    gap: Gap<'a>,
     /// A name whose use in another file, or before the change, clears it.
     needle: Option<&'a str>,
+    /// False if the name may have a source that is not in the repository.
+    is_scope_known: bool,
+}
+
+impl<'a> Suspect<'a> {
+    fn new(unit: &'a Unit<'a>, line: u32, gap: Gap<'a>, severity: Severity, title: String, why: String) -> Self {
+        let fix = "Correct the name, or add what is missing.";
+        let flag = Flag::new(severity, Category::Correctness, title).why(why).fix(fix).at(unit, line);
+        Self { flag, unit, gap, needle: None, is_scope_known: true }
+    }
+
+    fn package(unit: &'a Unit<'a>, line: u32, package: &'a str, severity: Severity) -> Self {
+        let title = format!("Imported package `{package}` is not a dependency");
+        let why = format!("`{package}` is not in the standard library, in a manifest or in the repository.");
+        // A file for another platform or toolchain gets its packages from there.
+        let is_scope_known = !re!(r"(?m)^// ?(?:go:|\+)build ").is_match(unit.head().text());
+        Self {
+            needle: Some(package),
+            is_scope_known,
+            ..Self::new(unit, line, Gap::Package(package), severity, title, why)
+        }
+    }
 }
 
 /// A bundle brings its own `require`, which does not look on disk.
@@ -59,16 +89,15 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
         return Ok(Observed::not_checked("no code was added in a language with a grammar"));
     }
     let paths = head.paths()?;
-    let providers = Providers { tree: head, paths: &paths, python_manifests: Default::default() };
+    let providers = Providers::new(head, &paths);
     let mut suspects = Vec::new();
     for unit in units {
         // A test may set up what it then imports.
-        let is_staged =
-            |import: &Import| !unit.is_product() && import.node.ancestors().any(|outer| outer.is_function());
+        let is_staged = |import: &Import| !unit.is_product() && import.is_late();
         for import in introduced(unit).iter().filter(|import| !import.is_guarded() && !is_staged(import)) {
-            suspects.extend(examine(import, unit, &providers)?);
+            suspects.extend(examine(import, unit, scene, &providers)?);
         }
-        suspects.extend(calls::suspects(unit, head, &paths)?);
+        suspects.extend(calls::suspects(unit, &providers)?);
     }
 
     let before = Mentions::search(base, suspects.iter().filter_map(|suspect| suspect.needle))?;
@@ -83,129 +112,103 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
             })
         });
         let others = scene.units.iter().filter(|unit| unit.path != path && unit.language.is_some());
-        let defines = |line: &str| holds(line, name) && !re!(r"\b(?:import|require|use)\b").is_match(line);
+        let defines = |line: &str| holds(line, name) && !re!(r"\b(?:import|require|use|include)\b").is_match(line);
         is_in_base || others.flat_map(|unit| unit.file.new.lines()).any(|(_, line)| defines(line))
     };
-    let unknown =
-        suspects.into_iter().filter(|suspect| suspect.needle.is_none_or(|name| !is_known(name, suspect.path)));
-    Ok(Observed::flags(unknown.map(|suspect| suspect.flag)))
+    suspects.retain(|suspect| suspect.needle.is_none_or(|name| !is_known(name, suspect.unit.path)));
+    Ok(Observed::flags(proof::settle(scene, base, &providers, &suspects)?))
 }
 
-fn examine<'u>(import: &Import<'u>, unit: &'u Unit, providers: &Providers) -> Result<Vec<Suspect<'u>>> {
+fn examine<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, providers: &Providers) -> Result<Vec<Suspect<'u>>> {
     let module = import.module;
-    let suspect = |severity, title: String, rationale: String, line, needle| {
-        let fix = "Correct the name, or add what is missing.";
-        let flag = Flag::new(severity, Category::Correctness, title).why(rationale).fix(fix).at(unit, line);
-        Suspect { flag, path: unit.path, needle }
-    };
-    let new_names =
-        import.names.iter().filter(|(name, line)| !matches!(*name, "*" | "default") && unit.introduces(*line, *line));
     let was_imported = || {
-        all(unit.base())
-            .iter()
-            .any(|old| old.module == module || old.package().is_some_and(|old| Some(old) == import.package()))
+        let is_same =
+            |old: &Import| old.module == module || old.package().is_some_and(|old| Some(old) == import.package());
+        all(unit.base()).iter().any(is_same)
     };
     let mut suspects = Vec::new();
     match (resolve(import, unit.path, providers.paths), import.package()) {
-        (Target::File(path), _) => {
-            for (name, line) in new_names {
+        (Target::File(path), package) => {
+            let is_new =
+                |(name, line): &&(&str, u32)| !matches!(*name, "*" | "default") && unit.introduces(*line, *line);
+            // Which of two modules of one name wins depends on how the program is started.
+            let is_scope_known =
+                path != unit.path && package.is_none_or(|top| !is_standard_module(top, import.language));
+            for &(name, line) in import.names.iter().filter(is_new) {
                 if !exports(providers.tree, providers.paths, path, name)? {
-                    let rationale = format!("`{path}` has nothing named `{name}`, so the import fails.");
-                    suspects.push(suspect(
-                        Severity::High,
-                        format!("`{name}` does not exist in `{module}`"),
-                        rationale,
-                        *line,
-                        None,
-                    ));
+                    let title = format!("`{name}` does not exist in `{module}`");
+                    let why = format!("`{path}` has nothing named `{name}`.");
+                    let suspect = Suspect::new(unit, line, Gap::Member(name), Severity::High, title, why);
+                    suspects.push(Suspect { is_scope_known, ..suspect });
                 }
             }
         }
-        (Target::Missing, _)
-            if !unit.introduces(import.line, import.line) || is_git_ignored(module, providers.tree)? => {}
         (Target::Missing, _) => {
-            // Java's builds generate classes into the packages of the source.
-            let is_java = import.language == Language::Java;
-            let rationale = "No file of the repository is at the place that this import names.".to_owned();
-            let severity = match unit.is_product() {
-                // Tests hold broken imports on purpose, and fail by themselves on any other.
-                false => Severity::Low,
-                true if is_java => Severity::Medium,
-                true => Severity::High,
-            };
-            let needle = module.rsplit('.').next().filter(|_| is_java);
-            suspects.push(suspect(
-                severity,
-                format!("Imported module `{module}` does not exist"),
-                rationale,
-                import.line,
-                needle,
-            ));
+            if unit.introduces(import.line, import.line) && !is_git_ignored(module, providers.tree)? {
+                suspects.push(missing_module(import, unit, scene, providers.paths));
+            }
         }
         (Target::Unknown, Some(package)) => {
             if providers.lacks(package, import.language, unit.path)?
-                && !is_local_name(package, import, unit)
+                && !rust::is_local_name(package, import.language, unit.head())
                 && !was_imported()
             {
                 // Python's modules and distributions differ in name, and a late import is often optional.
-                let is_late = import.node.ancestors().any(|outer| outer.is_function());
                 let severity = match import.language {
-                    Language::Python | Language::JavaScript if is_late || !unit.is_product() => Severity::Low,
+                    Language::Python | Language::JavaScript if import.is_late() || !unit.is_product() => Severity::Low,
                     Language::Python => Severity::Medium,
                     _ => Severity::High,
                 };
-                let rationale =
-                    format!("`{package}` is not in the standard library, in a manifest or in the repository.");
-                suspects.push(suspect(
-                    severity,
-                    format!("Imported package `{package}` is not a dependency"),
-                    rationale,
-                    import.line,
-                    Some(package),
-                ));
+                let mut suspect = Suspect::package(unit, import.line, package, severity);
+                suspect.is_scope_known &= import.language != Language::Rust || !rust::has_glob(unit.head().all_code());
+                suspects.push(suspect);
             }
         }
-        (Target::Unknown, None) if import.language == Language::Rust && is_closed_module(module, providers)? => {
-            let is_defined_here = |name: &str| {
-                unit.head().code_lines().any(|(_, code)| {
-                    holds(code, name)
-                        && re!(r"\b(?:fn|struct|enum|trait|type|const|static|mod|as) |^\s*\w+(?:,|\(| \{| =)")
-                            .is_match(code)
-                        && !code.contains("use ")
-                })
-            };
-            for (name, line) in new_names
-                .filter(|(name, _)| !is_defined_here(name) && !providers.paths.iter().any(|path| stem(path) == *name))
-            {
-                let rationale = format!("No other file of the repository has anything named `{name}`.");
-                suspects.push(suspect(
-                    Severity::Medium,
-                    format!("Imported name `{name}` does not exist"),
-                    rationale,
-                    *line,
-                    Some(name),
-                ));
-            }
-        }
+        (Target::Unknown, None) if import.language == Language::Rust => return rust::in_use(import, unit, providers),
         (Target::Unknown, None) => {}
     }
     Ok(suspects)
 }
 
-/// A Rust path can start at any name in scope.
-fn is_local_name(name: &str, import: &Import, unit: &Unit) -> bool {
-    let code = unit.head().all_code();
-    import.language == Language::Rust && re!(r"\w+(?:::)?").all(code).any(|token| token == name)
+fn missing_module<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, paths: &[String]) -> Suspect<'u> {
+    let module = import.module;
+    let has = |shape: &Pattern| paths.iter().any(|path| shape.is_match(path));
+    let last = module.rsplit('.').next().unwrap_or(module);
+    let (name, is_scope_known) = match import.language {
+        Language::Python => (last, true),
+        // Java's builds generate classes into the packages of the source.
+        Language::Java => {
+            let class = module.split('.').find(|part| part.starts_with(char::is_uppercase)).unwrap_or(last);
+            let is_generated = re!(r"^(?:R|BuildConfig|(?:Q|Immutable|Dagger|Auto)[A-Z]\w*|\w*_\w*)$").is_match(class);
+            (class, !is_generated && !has(re!(r"\.(?:proto|g4|jj|xsd|wsdl|thrift|avsc)$")))
+        }
+        // A header from outside comes with a change to the build.
+        Language::C => {
+            let changes_build = scene.units.iter().any(|unit| !unit.added.is_empty() && is_part_of_build(unit.path));
+            (stem(module), !changes_build)
+        }
+        Language::Ruby => (stem(module), import.is_relative || !import.is_late() && !has(re!(r"extconf\.rb$"))),
+        _ => (stem(module), !matches!(last, "node" | "wasm")),
+    };
+    let severity = match import.language {
+        // Tests hold broken imports on purpose, and fail by themselves on any other.
+        _ if !unit.is_product() => Severity::Low,
+        Language::Java | Language::C => Severity::Medium,
+        _ => Severity::High,
+    };
+    let title = format!("Imported module `{module}` does not exist");
+    let why = "No file of the repository is at the place that this import names.".to_owned();
+    let needle = match import.language {
+        Language::Java => Some(name),
+        Language::C => Some(module),
+        Language::Ruby if !import.is_relative => Some(module),
+        _ => None,
+    };
+    Suspect { needle, is_scope_known, ..Suspect::new(unit, import.line, Gap::Module(name), severity, title, why) }
 }
 
-/// Whether a Rust path leads straight to a file that neither re-exports by glob nor defines by macro.
-fn is_closed_module(path: &str, providers: &Providers) -> Result<bool> {
-    let Some(module) = re!(r"^(?:crate|super)::(\w+)::(?:\w+|\{[\w\s,]*\})$").first(path) else { return Ok(false) };
-    let names = [format!("{module}.rs"), format!("{module}/mod.rs")];
-    let mut files = providers.paths.iter().filter(|file| names.iter().any(|name| is_suffix(file, name)));
-    let (Some(file), None) = (files.next(), files.next()) else { return Ok(false) };
-    let is_open = re!(r"(?m)\bpub(?:\(\w+\))? use [^;]*\*|^[\w:]+!");
-    Ok(providers.tree.read(file)?.whole().is_some_and(|text| !is_open.is_match(text)))
+pub(super) fn is_part_of_build(path: &str) -> bool {
+    role_of(path) == FileRole::Build || re!(r"\.(?:am|ac|in|gyp|gypi|bazel|pro|vcxproj)$|(?:^|/)BUILD$").is_match(path)
 }
 
 fn is_git_ignored(module: &str, head: &dyn Tree) -> Result<bool> {
@@ -233,7 +236,7 @@ fn exports(tree: &dyn Tree, paths: &[String], module: &str, name: &str) -> Resul
 /// Whether a module can export names that its text does not hold.
 pub(super) fn has_open_exports(text: &str) -> bool {
     re!(
-        r"import \*\s*(?:#|\r?\n|$)|__getattr__|globals\(\)|locals\(\)|sys\.modules|export \* from",
+        r"import \*\s*(?:#|\r?\n|$)|__getattr__|globals\(\)|locals\(\)|\bexec\(|sys\.modules|export \* from",
         r"|export (?:type \*|=)|= module\.exports\b|exports\[|\bexports\s*=\s*[^{\s]|\(\s*(?:module\.)?exports\b",
         r"|, exports\)|(?s)exports = \{.*\.\.\."
     )

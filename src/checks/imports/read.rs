@@ -1,7 +1,7 @@
 //! The imports of a file.
 
 use crate::change::syntax::{Language, Node};
-use crate::checks::pattern::re;
+use crate::checks::pattern::{listed, re};
 
 pub(in crate::checks) struct Import<'a> {
     pub(in crate::checks) language: Language,
@@ -99,19 +99,18 @@ impl<'a> Import<'a> {
         }
     }
 
+    pub(in crate::checks) fn is_late(&self) -> bool {
+        self.node.ancestors().any(Node::is_function)
+    }
+
     /// Whether the code allows for its failure, or runs it only on some systems.
     pub(in crate::checks) fn is_guarded(&self) -> bool {
-        self.node.ancestors().any(|outer| {
-            matches!(
-                outer.kind(),
-                "try_statement"
-                    | "if_statement"
-                    | "with_statement"
-                    | "begin"
-                    | "ternary_expression"
-                    | "binary_expression"
-            )
-        })
+        const GUARDS: &str = "try_statement if_statement with_statement ternary_expression binary_expression \
+            begin if unless if_modifier unless_modifier preproc_if preproc_else preproc_elif";
+        let is_include_guard = |outer: Node| re!(r"^#\s*ifndef \w+\s+#\s*define ").is_match(outer.text());
+        let guards =
+            |outer: Node| listed(GUARDS, outer.kind()) || outer.kind() == "preproc_ifdef" && !is_include_guard(outer);
+        self.node.ancestors().any(guards)
     }
 }
 

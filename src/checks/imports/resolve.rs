@@ -1,9 +1,9 @@
 //! Finds the file of the repository that an import means.
 
-use super::Import;
+use super::{Import, is_standard_module};
 use crate::change::classify::folder;
 use crate::change::syntax::Language;
-use crate::checks::pattern::listed;
+use crate::checks::pattern::{listed, re};
 use crate::checks::repo::{exists, is_suffix, normalise, starting_with};
 
 /// What a build writes, and so a repository need not hold.
@@ -30,10 +30,17 @@ pub(in crate::checks) fn resolve<'p>(import: &Import, importer: &str, paths: &'p
             beside(importer, module, paths)
         }
         Language::Ruby if import.is_relative => beside(importer, import.module, paths),
+        Language::Ruby => ruby(import.module, importer, paths),
         Language::C if import.is_relative => {
             let next_to_it = exists(paths, &normalise(&format!("{}/{}", folder(importer), import.module)));
             let anywhere = || paths.iter().map(String::as_str).find(|path| is_suffix(path, import.module));
-            next_to_it.or_else(anywhere).map_or(Target::Unknown, Target::File)
+            let is_made = re!(r"(?i)config|version|export|generated|^(?:ui|moc)_|\.(?:pb|tab|moc|inc)\b");
+            let is_elsewhere = is_made.is_match(import.module)
+                || is_standard_module(import.module, Language::C)
+                || import.module.contains('/') && !has_folder(folder(import.module), paths);
+            next_to_it
+                .or_else(anywhere)
+                .map_or(if is_elsewhere { Target::Unknown } else { Target::Missing }, Target::File)
         }
         Language::Java => java(import, paths),
         _ => Target::Unknown,
@@ -87,6 +94,21 @@ fn beside<'p>(importer: &str, module: &str, paths: &'p [String]) -> Target<'p> {
             Target::Unknown
         }
         None => Target::Missing,
+    }
+}
+
+fn has_folder(name: &str, paths: &[String]) -> bool {
+    name.starts_with('.') || paths.iter().any(|path| is_suffix(folder(path), name))
+}
+
+/// A gem's `lib` is on the load path, and the gem owns the folder that has its name.
+fn ruby<'p>(module: &str, importer: &str, paths: &'p [String]) -> Target<'p> {
+    let lib = re!(r"^(?:.*?/)??lib/").first(importer).unwrap_or("lib/");
+    let file = |name: &str| exists(paths, &format!("{lib}{}.rb", name.trim_end_matches(".rb")));
+    match (file(module), module.split_once('/')) {
+        (Some(path), _) => Target::File(path),
+        (None, Some((gem, _))) if file(gem).is_some() => Target::Missing,
+        _ => Target::Unknown,
     }
 }
 

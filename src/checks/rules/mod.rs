@@ -1,5 +1,6 @@
 //! `syntax_rules`: ast-grep rules, built in and from the repository.
 
+mod doubt;
 mod format;
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,7 @@ use super::observed::{Flag, Observed};
 use super::repo::starting_with;
 use super::unit::{Unit, any_between};
 use crate::change::syntax::{Node, Parsed};
-use crate::model::{Error, Hunk, LineKind, Result, Tree, text};
+use crate::model::{Certainty, Error, Hunk, LineKind, Result, Tree, text};
 
 const FOLDER: &str = ".tribunal/rules/";
 /// An edit inside a longer match does not introduce that match.
@@ -148,7 +149,9 @@ fn was_there(unit: &Unit, rule: &RuleCore, node: &Node, found: &[Node]) -> bool 
 }
 
 fn flag(rule: &Rule, unit: &Unit, node: Node) -> Flag {
+    let is_doubtful = doubt::is_probably_trusted(&rule.id, unit.path, node);
     Flag::new(rule.severity, rule.category, &rule.title)
+        .certainty(if is_doubtful { Certainty::Hint } else { Certainty::Inference })
         .why(format!("{} (rule `{}`)", rule.rationale.trim(), rule.id).trim_start())
         .fix(rule.fix.trim())
         .at(unit, node.line())

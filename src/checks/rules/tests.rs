@@ -23,6 +23,12 @@ const UNSAFE: &[(&str, &str, &str)] = &[
     ("sql-injection", "py", r#"db.execute("DELETE FROM users WHERE id = {}".format(uid))"#),
     ("sql-injection", "py", r#"db.execute("select a from b where c like '%" + term + "%'")"#),
     ("sql-injection", "py", r#"db.execute(f"INSERT INTO a VALUES (1, '{b}')")"#),
+    ("sql-injection", "py", r#"q += f" AND name = '{name}'""#),
+    ("sql-injection", "py", r#"q += " WHERE id = " + uid"#),
+    ("sql-injection", "js", "q += ` AND b = ${b}`;"),
+    ("sql-injection", "java", r#"q += " AND c = '" + c + "'";"#),
+    ("sql-injection", "go", r#"q += " AND c = '" + c + "'""#),
+    ("sql-injection", "rb", r##"q += " AND c = '#{c}'""##),
     ("sql-injection", "ts", "db.query(`UPDATE a SET b = ${b}`);"),
     ("sql-injection", "js", r#"db.query("SELECT a FROM b WHERE c = " + c);"#),
     ("sql-injection", "go", r#"q := fmt.Sprintf("SELECT a FROM b WHERE c = '%s'", c)"#),
@@ -183,5 +189,15 @@ fn a_faulty_rule_names_its_file_line_and_cause() {
     ] {
         let error = Fixture::new().keep(OWN_PATH, &OWN.replace(from, to)).inspect().unwrap_err().message;
         assert!(error.starts_with(&format!("{OWN_PATH}:{line}: ")) && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_value_that_is_probably_the_developers_own_gives_a_hint() {
+    for (path, code) in [
+        ("scripts/pack.py", "os.system('tar cf ' + name)"),
+        ("db.py", "q = f\"SELECT sql FROM sqlite_master WHERE name = '{table}'\""),
+    ] {
+        assert_eq!(Fixture::new().add(path, &file("py", code)).found("syntax_rules"), [format!("{path}:1 HIGH?")]);
     }
 }

@@ -13,6 +13,8 @@ use super::pattern::re;
 use super::unit::{self, Unit};
 use crate::model::{Category, Certainty, FileRole, Hunk, LineKind, Severity};
 
+const NEARBY_LINES: usize = 4;
+
 pub(super) fn check(scene: &Scene) -> Observed {
     Observed::flags(
         scene.units.iter().flat_map(|unit| unit.file.real_hunks().flat_map(move |hunk| in_hunk(unit, hunk))),
@@ -37,6 +39,10 @@ fn in_hunk(unit: &Unit, hunk: &Hunk) -> Vec<Flag> {
             continue;
         }
         let Some((severity, certainty)) = weigh(unit, kind, value, line.new, &line.text) else { continue };
+        // The password of a server on the developer's own machine guards nothing.
+        let nearby = &lines[index.saturating_sub(NEARBY_LINES)..lines.len().min(index + NEARBY_LINES + 1)];
+        let is_local = nearby.iter().any(|line| re!(r#"["'](?:localhost|127\.0\.0\.1)["']"#).is_match(&line.text));
+        let certainty = if is_local && certainty == Certainty::Inference { Certainty::Hint } else { certainty };
         let what = match kind {
             Kind::Issued(name) => name,
             Kind::PrivateKey => "private key",

@@ -3,11 +3,13 @@
 use super::Revision;
 use crate::change::classify::{extension, file_name, folder, role_of};
 use crate::change::syntax::Language;
-use crate::checks::imports::{self, Target, resolve};
+use crate::checks::deps::{self, canonical};
+use crate::checks::imports::{self, Target, is_standard_module, resolve};
 use crate::checks::observed::Flag;
 use crate::checks::pattern::re;
+use crate::checks::provenance::is_foreign;
 use crate::checks::repo::{exists, is_suffix, starting_with, stem};
-use crate::model::{Category, Change, FileRole, FileStatus, Result, Severity};
+use crate::model::{Category, Change, FileRole, FileStatus, Result, SearchHit, Severity, Source};
 
 /// Whether the file is now compiled from a source of the same name.
 fn is_built(path: &str, paths: &[String]) -> bool {
@@ -51,20 +53,28 @@ impl<'a> Gone<'a> {
             head.mentions.of(self.needle()).unwrap_or_default().into_iter().filter(|hit| head.is_checked(&hit.path))
         {
             if self.is_declared_as_rust_module(&hit.path, &hit.text, &head.paths) {
-                flags.push(self.flag(Severity::High, "declares").quoting(&hit.path, hit.line, &hit.text));
+                // An attribute can give the module another file.
+                let above = head.tree.read(&hit.path)?;
+                let is_plain = !above.line(hit.line.saturating_sub(1)).is_some_and(|line| line.contains("path"));
+                flags.push(
+                    self.flag(Severity::High, "declares").proved(is_plain).quoting(&hit.path, hit.line, &hit.text),
+                );
                 continue;
             }
             let may_import = re!(r"\b(?:import|from|require|require_relative|include)\b").is_match(&hit.text);
             if let Some(version) = if may_import { head.version(&hit.path)? } else { None } {
-                let is_broken = imports::all(&version).iter().any(|import| {
+                let imports = imports::all(&version);
+                let broken = imports.iter().find(|import| {
                     (import.line..=import.node.last_line()).contains(&hit.line)
                         && !import.is_guarded()
                         && resolve(import, &hit.path, base_paths) == Target::File(self.path)
                         && !matches!(resolve(import, &hit.path, &head.paths), Target::File(_))
                         && !is_built(self.path, &head.paths)
                 });
-                if is_broken {
-                    flags.push(self.flag(Severity::High, "imports").quoting(&hit.path, hit.line, &hit.text));
+                if let Some(import) = broken {
+                    let is_proved = !is_standard_module(import.module, import.language) && !self.has_successor(head);
+                    let flag = self.flag(Severity::High, "imports").proved(is_proved);
+                    flags.push(flag.quoting(&hit.path, hit.line, &hit.text));
                     continue;
                 }
             }
@@ -81,10 +91,38 @@ impl<'a> Gone<'a> {
             if !is_ambiguous && !is_rebuilt && !is_history && !is_remark && is_named() {
                 let is_run = role_of(&hit.path) == FileRole::Build && !hit.text.trim_start().starts_with(['#', '/']);
                 let severity = if is_run { Severity::Medium } else { Severity::Low };
-                flags.push(self.flag(severity, "names").quoting(&hit.path, hit.line, &hit.text));
+                let flag =
+                    self.flag(severity, "names").proved(self.is_needed_by(&hit.text) && !self.has_successor(head));
+                flags.push(flag.quoting(&hit.path, hit.line, &hit.text));
             }
         }
         Ok(flags)
+    }
+
+    /// Whether the file may now be generated, or come from a package: the change names it in the
+    /// build, or git is told to ignore it.
+    fn has_successor(&self, head: &Revision) -> bool {
+        let is_of_build = |hit: &&SearchHit| {
+            let is_new = head.scene.unit(&hit.path).is_some_and(|unit| unit.introduces(hit.line, hit.line));
+            let is_made = is_new && imports::is_part_of_build(&hit.path) && !self.is_needed_by(&hit.text);
+            let is_named = hit.text.contains(file_name(self.path))
+                && self.new_path.is_none_or(|new_path| !hit.text.contains(new_path));
+            is_named && (is_made || file_name(&hit.path) == ".gitignore")
+        };
+        let is_declared = deps::added(head.scene).iter().any(|new| canonical(&new.name) == canonical(self.needle()));
+        let is_vendored = is_foreign(self.path, &Source::Absent)
+            && Language::of(self.path).map(Language::family) == Some(Language::C);
+        is_declared || is_vendored || head.mentions.of(self.needle()).is_none_or(|hits| hits.iter().any(is_of_build))
+    }
+
+    /// Whether a line of a build file runs or reads the file. It could also write, exclude or remove it.
+    fn is_needed_by(&self, line: &str) -> bool {
+        let before = line.split(self.path).next().unwrap_or_default();
+        re!(
+            r#"(?:\b(?:node|python3?|ruby|bash|sh|perl|source|COPY|mocha|pytest)(?: -[\w-]+)* (?:\./)?| -r "#,
+            r#"|(?:^\s*[-@]?|&&|run:|": ")\s*\./|"(?:main|bin)": *"(?:\./)?|^path *= *"|add_(?:executable|library)\(.*)$"#
+        )
+        .is_match(before)
     }
 
     fn is_declared_as_rust_module(&self, path: &str, line: &str, paths: &[String]) -> bool {

@@ -1,6 +1,7 @@
 //! `stale_refs`: a removed or renamed symbol or file that is still used.
 
 mod files;
+mod proof;
 mod symbols;
 #[cfg(test)]
 mod tests;

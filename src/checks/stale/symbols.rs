@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::Revision;
-use crate::change::classify::folder;
+use super::proof::is_declared_as;
+use crate::change::classify::{extension, folder};
 use crate::change::syntax::{Defined, Language, Node};
-use crate::checks::imports::{self, Target, has_open_exports, module_named, resolve};
+use crate::checks::imports::{self, Import, Target, has_open_exports, module_named, resolve};
 use crate::checks::observed::Flag;
 use crate::checks::pattern::{listed, re, words};
 use crate::checks::repo::{holds, stem};
@@ -15,10 +16,14 @@ use crate::model::{Category, FileStatus, Result, Severity};
 
 pub(super) struct Removed<'a> {
     pub(super) name: &'a str,
-    unit: &'a Unit<'a>,
-    language: Language,
+    pub(super) unit: &'a Unit<'a>,
+    pub(super) language: Language,
     /// The class or type of a method.
-    owner: Option<&'a str>,
+    pub(super) owner: Option<&'a str>,
+    /// Whether it was defined under `#if`.
+    pub(super) is_conditional: bool,
+    /// Whether it was a `static` of C, which no other file could use.
+    is_local: bool,
 }
 
 impl<'a> Removed<'a> {
@@ -49,8 +54,12 @@ impl<'a> Removed<'a> {
                 && !defined.name.starts_with("__")
         });
         let mut seen = BTreeSet::new();
-        let described =
-            removed.filter_map(|defined| Some(Self { name: defined.name, unit, language, owner: owner(defined)? }));
+        let described = removed.filter_map(|defined| {
+            let is_conditional = defined.node.ancestors().any(|outer| outer.kind().starts_with("preproc_"));
+            let is_local = matches!(extension(unit.path), "c" | "cc" | "cpp" | "cxx")
+                && (defined.node.text().starts_with("static") || defined.node.kind() != "function_definition");
+            Some(Self { name: defined.name, unit, language, owner: owner(defined)?, is_conditional, is_local })
+        });
         // When a class goes, its methods are not reported beside it.
         let has_owner_left = |removed: &Self| {
             removed.owner.is_some_and(|owner| {
@@ -93,10 +102,13 @@ impl<'a> Removed<'a> {
             if !is_by_file && self.may_be_defined_in(&version) {
                 return Ok(Vec::new());
             }
-            let line = self.first_use(path, &version, &head.paths).filter(|_| head.is_checked(path));
-            flags.extend(line.map(|(line, severity)| self.flag(severity).quoting(path, line, version.line(line))));
+            let used = self.first_use(path, &version, &head.paths).filter(|_| head.is_checked(path));
+            flags.extend(
+                used.map(|(line, is_bound)| self.flag().quoting(path, line, version.line(line)).proved(is_bound)),
+            );
         }
-        Ok(flags)
+        let is_gone = flags.is_empty() || !self.may_have_another_origin(&hits);
+        Ok(flags.into_iter().map(|flag| flag.proved(is_gone)).collect())
     }
 
     fn may_be_defined_in(&self, version: &Version) -> bool {
@@ -113,7 +125,8 @@ impl<'a> Removed<'a> {
         is_generated || occurrences(parsed.root(), self.name).any(|name| defines(&name))
     }
 
-    fn first_use(&self, path: &str, version: &Version, paths: &[String]) -> Option<(u32, Severity)> {
+    /// The line, and whether the name there is sure to have meant this definition.
+    fn first_use(&self, path: &str, version: &Version, paths: &[String]) -> Option<(u32, bool)> {
         let is_home = path == self.unit.path;
         let imports = imports::all(version);
         let from_home: Vec<_> = imports
@@ -137,12 +150,12 @@ impl<'a> Removed<'a> {
             .flat_map(|import| &import.names)
             .find(|(name, _)| *name == self.name);
         if let Some((_, line)) = imported.filter(|_| self.owner.is_none()) {
-            return Some((*line, Severity::High));
+            return Some((*line, true));
         }
         let shares_scope = match self.language {
             Language::Go | Language::Java => folder(path) == folder(self.unit.path),
-            Language::C | Language::Ruby => true,
-            _ => is_home && !version.all_code().contains("::*"),
+            Language::C | Language::Ruby => is_home || !self.is_local,
+            _ => is_home,
         };
         let names_module = |qualifier: &str| match self.language {
             Language::Go => {
@@ -153,35 +166,57 @@ impl<'a> Removed<'a> {
             _ => imports.iter().any(|import| module_named(qualifier, import, path, paths) == Some(self.unit.path)),
         };
         let is_distinctive = self.name.len() >= 8 && re!(r"[a-z](?:_[a-z]|[A-Z])").is_match(self.name);
-        occurrences(version.tree()?.root(), self.name).find_map(|name| {
-            let severity = match (role(name), self.owner) {
-                (Role::Bare, None) if shares_scope => Severity::High,
-                (Role::Member(qualifier), None) if names_module(qualifier) => Severity::High,
-                (Role::Bare, Some(_))
-                    if is_home && matches!(self.language, Language::Java | Language::Ruby | Language::C) =>
-                {
-                    Severity::High
+        let uses = occurrences(version.tree()?.root(), self.name).filter_map(|name| {
+            let has_implicit_self = matches!(self.language, Language::Java | Language::Ruby | Language::C);
+            let is_in = |class: &str| {
+                name.ancestors()
+                    .any(|outer| holds(outer.field_text("name"), class) || holds(outer.field_text("type"), class))
+            };
+            let is_bound = match (role(name), self.owner) {
+                (Role::Bare, None) if shares_scope => self.is_only_meaning(name, version),
+                (Role::Member(qualifier), None) if names_module(qualifier) => true,
+                (Role::Bare, Some(owner)) if is_home && has_implicit_self => {
+                    is_in(owner) && self.is_only_meaning(name, version)
                 }
-                (Role::Member("self" | "this" | "Self" | "cls"), Some(_)) if is_home => Severity::High,
-                (Role::Member(qualifier), Some(owner)) if last_segment(qualifier) == owner => Severity::High,
+                (Role::Member("self" | "this" | "Self" | "cls"), Some(owner)) if is_home => is_in(owner),
+                (Role::Member(qualifier), Some(owner)) if last_segment(qualifier) == owner => {
+                    is_home || self.is_class_in_sight(owner, path, &imports, paths)
+                }
+                (Role::Member(qualifier), Some(owner)) if is_declared_as(qualifier, owner, name) => {
+                    is_home || self.is_class_in_sight(owner, path, &imports, paths)
+                }
                 // With no types to go by, the receiver has to be named after the class.
                 (Role::Member(qualifier), Some(owner)) if is_distinctive && is_named_after(qualifier, owner) => {
-                    Severity::Medium
+                    qualifier.strip_suffix("()") == Some(owner)
                 }
                 _ => return None,
             };
-            Some((name.line(), severity))
+            Some((name.line(), is_bound))
+        });
+        uses.min_by_key(|(_, is_bound)| !is_bound)
+    }
+
+    /// Whether a file that names the class means this one, and not a namesake that it imports.
+    fn is_class_in_sight(&self, class: &str, path: &str, imports: &[Import], paths: &[String]) -> bool {
+        let mut sources = imports.iter().filter(|import| holds(import.node.text(), class));
+        sources.all(|import| match import.language {
+            Language::Rust => import.is_relative,
+            _ => matches!(resolve(import, path, paths), Target::File(_)),
         })
     }
 
-    fn flag(&self, severity: Severity) -> Flag {
-        Flag::new(severity, Category::Correctness, format!("`{}` was removed or renamed but is still used", self.name))
-            .why(format!(
-                "The change takes the definition of `{}` out of `{}`, and this line still refers to it.",
-                self.name,
-                self.unit.old_path()
-            ))
-            .fix("Update every use in this file, or keep the definition.")
+    fn flag(&self) -> Flag {
+        Flag::new(
+            Severity::High,
+            Category::Correctness,
+            format!("`{}` was removed or renamed but is still used", self.name),
+        )
+        .why(format!(
+            "The change takes the definition of `{}` out of `{}`, and this line still refers to it.",
+            self.name,
+            self.unit.old_path()
+        ))
+        .fix("Update every use in this file, or keep the definition.")
     }
 }
 
@@ -221,13 +256,7 @@ fn owner(defined: Defined<'_>) -> Option<Option<&str>> {
             || node.text().contains("exports."))
         .then_some(None);
     };
-    let has_parent = outer.field("trait").is_some()
-        || outer.children().iter().any(|part| {
-            matches!(
-                part.kind(),
-                "argument_list" | "class_heritage" | "superclass" | "super_interfaces" | "base_class_clause"
-            )
-        });
+    let has_parent = outer.field("trait").is_some() || imports::has_parent(outer);
     let name = outer.field("name").or(outer.field("type"))?;
     // A private name is not one that a parent in another package would offer.
     (!has_parent || defined.name.starts_with('_') && !node.text().contains("super"))

@@ -39,6 +39,60 @@ fn catches_a_use_of_the_old_name() {
 }
 
 #[test]
+fn catches_a_call_on_a_receiver_of_the_declared_type() {
+    for (home, definition, user, usage) in [
+        (
+            "cart.go",
+            "package a\nfunc (c *Cart) cart_total() {}\n",
+            "a.go",
+            "package a\nfunc f(c *Cart) { c.cart_total() }\n",
+        ),
+        (
+            "Cart.java",
+            "class Cart { void cart_total() {} }\n",
+            "A.java",
+            "\nclass A { void f(Cart c) { c.cart_total(); } }\n",
+        ),
+        (
+            "src/cart.rs",
+            "impl Cart { fn cart_total(&self) {} }\n",
+            "src/a.rs",
+            "\nfn f(c: &Cart) { c.cart_total(); }\n",
+        ),
+        ("cart.rb", "class Cart\n  def cart_total\n  end\nend\n", "a.rb", "def f\n  c = Cart.new; c.cart_total\nend\n"),
+    ] {
+        let found = renamed(home, definition).keep(user, usage).found("stale_refs");
+        assert_eq!(found, [format!("{user}:2 HIGH")], "{usage}");
+    }
+}
+
+#[test]
+fn a_name_that_may_have_another_origin_is_a_hint() {
+    let without = |path: &str, head: &str, gone: &str, rest: &str| {
+        Fixture::new().edit(path, &format!("{head}{gone}{rest}"), &format!("{head}{rest}"))
+    };
+    let method = "class Cart:\n    def cart_total(self): pass\n";
+    let deleted = || Fixture::new().delete("web/cart.js", "run();\n");
+    for change in [
+        without("a.go", "package a\n", "func min(a, b int) int { return a }\n", "var c = min(1, 2)\n"),
+        without("a.py", "", "range = xrange\n", "range(1)\n"),
+        without(
+            "a.c",
+            "",
+            "#ifndef BSD\nint strlcpy(void) { return 1; }\n#endif\n",
+            "int f(void) { return strlcpy(); }\n",
+        ),
+        renamed("cart.py", method).keep("a.py", "from other import Cart\nCart.cart_total()\n"),
+        renamed("cart.py", method).keep("a.py", "def f(cart):\n    cart.cart_total()\n"),
+        deleted().keep("web/a.js", "import './cart';\n").add(".gitignore", "web/cart.js\n"),
+        deleted().keep("Makefile", "clean:\n\trm web/cart.js\n"),
+    ] {
+        let found = change.found("stale_refs");
+        assert!(matches!(&found[..], [only] if only.ends_with(" MEDIUM?")), "{found:?}");
+    }
+}
+
+#[test]
 fn catches_a_rust_module_whose_file_is_gone() {
     let deleted = || Fixture::new().delete("src/gone.rs", "fn a() {}\n").keep("src/lib.rs", "mod gone;\n");
     assert_eq!(deleted().found("stale_refs"), ["src/lib.rs:1 HIGH"]);
@@ -61,7 +115,7 @@ fn catches_a_use_in_the_same_file() {
     assert_eq!(renamed("cart.py", &format!("{PYTHON}print(cart_total())\n")).found("stale_refs"), ["cart.py:3 HIGH"]);
     let class = "class Cart:\n    def cart_total(self): pass\n    def pay(self):\n        self.cart_total()\n";
     let change = renamed("cart.py", class).keep("a.py", "Cart().cart_total()\n");
-    assert_eq!(change.found("stale_refs"), ["cart.py:4 HIGH", "a.py:1 MEDIUM"]);
+    assert_eq!(change.found("stale_refs"), ["a.py:1 HIGH", "cart.py:4 HIGH"]);
 }
 
 #[test]

@@ -220,6 +220,7 @@ fn is_hollow(head: &Version, line: u32) -> bool {
 fn describe(unit: &Unit, line: u32, stub: Stub, ai_written: bool) -> Flag {
     // In a class that a person has just written, such a method is nearly always there to be overridden.
     let is_in_new_class = unit.head().headers(line).all(|header| unit.introduces(header, header));
+    let is_method_new = unit.head().headers(line).next().is_none_or(|header| unit.introduces(header, header));
     let name = enclosing_function(unit.head(), line).map_or_else(|| "This code".to_owned(), |name| format!("`{name}`"));
     let (severity, certainty, title, rationale) = match stub {
         Stub::Throws => (
@@ -230,7 +231,8 @@ fn describe(unit: &Unit, line: u32, stub: Stub, ai_written: bool) -> Flag {
         ),
         Stub::Doubtful => (
             if is_in_new_class && !ai_written { Severity::Low } else { Severity::Medium },
-            Certainty::Inference,
+            // Classes outside the repository may override a method that was never anything else.
+            if ai_written || !is_method_new { Certainty::Inference } else { Certainty::Hint },
             format!("{name} is not implemented"),
             "This stub fails whenever it is reached, and nothing marks it as abstract or unsupported.",
         ),

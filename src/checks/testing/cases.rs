@@ -10,6 +10,8 @@ const MAX_ATTRIBUTE_LINES: u32 = 8;
 
 pub(in crate::checks) struct Case<'a> {
     pub(in crate::checks) name: &'a str,
+    /// Of the attribute that makes it a test, if it has one.
+    pub(in crate::checks) marker_line: u32,
     pub(in crate::checks) line: u32,
     pub(in crate::checks) last_line: u32,
     version: &'a Version,
@@ -46,6 +48,7 @@ impl<'a> Case<'a> {
         let by_title = re!(r#"^\s*(?:[xf]?it|x?test|specify)(?:\.\w+)?[ (]\s*["'`]"#);
         let by_attribute = re!(r"^\s*(?:#\[(?:\w+::)*(?:rs)?test\b|@(?:Parameterized)?Test\b)");
         let case = |(line, code): (u32, &'a str)| {
+            let marker_line = line;
             let (name, line) = if by_title.is_match(code) {
                 (re!(r#""([^"]*)"|'([^']*)'|`([^`]*)`"#).first(version.line(line))?, line)
             } else if by_attribute.is_match(code) {
@@ -54,7 +57,7 @@ impl<'a> Case<'a> {
             } else {
                 (by_name.first(code)?, line)
             };
-            Some(Self { name, line, last_line: version.body(line).last().unwrap_or(line), version })
+            Some(Self { name, marker_line, line, last_line: version.body(line).last().unwrap_or(line), version })
         };
         version
             .code_lines()

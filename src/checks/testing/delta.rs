@@ -58,11 +58,13 @@ fn removed(scene: &Scene, suites: &[Suite]) -> Vec<Flag> {
         scene.units.iter().any(|unit| unit.is_product() && !has_tests(unit) && unit.removed.len() > unit.added.len());
     let flag = |suite: &Suite| {
         let is_gone =
-            |case: &&Case| !kept.contains(case.name) && any_between(&suite.unit.removed, case.line, case.line);
+            |case: &&Case| !kept.contains(case.name) && any_between(&suite.unit.removed, case.marker_line, case.line);
         let gone: Vec<&Case> = suite.old.iter().filter(is_gone).collect();
         let first = gone.first().filter(|_| suite.new.len() < suite.old.len())?;
         let names: Vec<String> = gone.iter().map(|case| format!("`{}`", case.name)).collect();
-        let is_explained = shrinks_code || suite.unit.introduced.len() > 2 || suite.unit.is_product();
+        let is_unmarked = |case: &&Case| !any_between(&suite.unit.removed, case.line, case.line);
+        let is_explained = (shrinks_code || suite.unit.introduced.len() > 2 || suite.unit.is_product())
+            && !(suite.unit.introduced.is_empty() && gone.iter().all(is_unmarked));
         let severity = if is_explained { Severity::Low } else { Severity::Medium };
         let flag = Flag::new(
             severity,
@@ -74,7 +76,7 @@ fn removed(scene: &Scene, suites: &[Suite]) -> Vec<Flag> {
             text::count(before, "test")
         ))
         .fix("Keep the tests, unless the behaviour that they check is gone too.");
-        Some(flag.at_removed(suite.unit, first.line))
+        Some(flag.at_removed(suite.unit, if is_unmarked(first) { first.marker_line } else { first.line }))
     };
     suites.iter().filter_map(flag).collect()
 }
@@ -172,5 +174,8 @@ fn weakened(suite: &Suite, case: &Case) -> Option<Flag> {
     )
     .why(format!("It had {} and now has {}.", text::count(exact(&before), "exact assertion"), exact(&after)))
     .fix("Assert the expected values again.");
-    Some(flag.at(suite.unit, vaguer.map_or(case.line, |(line, _)| *line)))
+    // What else the change adds to the test may check as much by other means.
+    let new_lines = (case.line..=case.last_line).filter(|&line| any_between(&suite.unit.added, line, line));
+    let is_plain = new_lines.filter(|&line| !suite.unit.head().code(line).is_empty()).count() <= after.len();
+    Some(flag.proved(is_plain).at(suite.unit, vaguer.map_or(case.line, |(line, _)| *line)))
 }

@@ -43,6 +43,17 @@ fn catches_skips_in_other_languages() {
 }
 
 #[test]
+fn catches_a_test_that_lost_its_attribute() {
+    for (path, old, attribute) in [
+        ("ATest.java", "class ATest {\n  @Test\n  void pays() {}\n}\n", "  @Test\n"),
+        ("src/a.rs", "\n#[test]\nfn pays() {}\n", "#[test]\n"),
+    ] {
+        let change = Fixture::new().edit(path, old, &old.replace(attribute, ""));
+        assert_eq!(change.found("test_delta"), [format!("{path}:2 MEDIUM")]);
+    }
+}
+
+#[test]
 fn leaves_look_alikes() {
     for change in [
         edited("test_total", "test_sum"),

@@ -70,6 +70,9 @@ pub(super) fn standing(cluster: &Cluster, electorate: &Electorate, severity: Sev
         Anchor::Nowhere(reason) => return Standing::Rejected(reason.clone()),
         _ if cluster.certainty() == Some(Certainty::Fact) => return Standing::Stands,
         Anchor::Unquoted => Some("it quotes no code that is there"),
+        Anchor::Quoted if cluster.families().is_empty() && cluster.certainty() == Some(Certainty::Hint) => {
+            Some("a check suspects it but cannot prove it")
+        }
         Anchor::Quoted => is_alone.then_some("only one family raised it"),
     };
     match (refutations.len(), doubt) {
