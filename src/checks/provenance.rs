@@ -21,8 +21,15 @@ pub(super) fn is_foreign(path: &str, source: &Source) -> bool {
             || line.contains("__webpack_require__")
             || line.starts_with("//# sourceMappingURL=")
     };
+    // A library that is copied in beside a site's pages keeps its banner.
+    let is_copied_asset = || {
+        re!(r"(?:^|/)(?:static|assets|public|resources|www|site|themes?)/.*\.js$").is_match(path)
+            && source.range(1, HEADER_LINES).any(|(_, line)| re!(r"(?i)^/\*!|copyright|licen[sc]e").is_match(line))
+    };
     path.split('/').rev().skip(1).any(|folder| listed(FOREIGN_FOLDERS, folder))
         || re!(r"[.-](?:min|bundle|umd|generated|pb)\.\w+$|_pb2\w*\.py$").is_match(file_name(path))
         || source.range(1, HEADER_LINES).any(|(_, line)| is_marked.is_match(line))
+        || path.contains("src/site/")
+        || is_copied_asset()
         || path.ends_with("js") && source.lines().any(|(_, line)| is_bundled(line))
 }

@@ -118,7 +118,8 @@ impl<'a> Briefing<'a> {
             format!("{} +{} -{}{note}\n", in_braces(&paths), count(LineKind::Added), count(LineKind::Removed))
         };
         let heading = if found.is_empty() { "" } else { "you found:\n" };
-        let found = found.iter().rev().map(|((severity, title), paths)| format!("{} {severity}: {title}\n", in_braces(paths)));
+        let found =
+            found.iter().rev().map(|((severity, title), paths)| format!("{} {severity}: {title}\n", in_braces(paths)));
         groups.into_iter().map(line).chain([heading.to_owned()]).chain(found).collect()
     }
 

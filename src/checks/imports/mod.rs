@@ -161,6 +161,10 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, providers: &P
                 };
                 let mut suspect = Suspect::package(unit, import.line, package, severity);
                 suspect.is_scope_known &= import.language != Language::Rust || !rust::has_glob(unit.head().all_code());
+                if import.language == Language::Go && providers.go_folder(package, unit.path)?.is_none() {
+                    // Another package of the same module may be in use.
+                    suspect.needle = re!(r"^[^/]+(?:/[^/]+){0,2}").first(package);
+                }
                 suspects.push(suspect);
             }
         }

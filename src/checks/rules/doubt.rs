@@ -8,7 +8,8 @@ const BLIND_TO_ORIGIN: &str = "sql-injection command-injection code-injection un
 
 /// Whether the place of a match suggests that the value is the developer's own.
 pub(super) fn is_probably_trusted(rule: &str, path: &str, node: Node) -> bool {
-    let is_tooling = re!(r"(?i)^(?:scripts?|tools?|tasks|build|misc|dev|hack)/|(?:rake|grunt|gulp|fab|nox)file|\.rake$");
+    let is_tooling =
+        re!(r"(?i)^(?:scripts?|tools?|tasks|build|misc|dev|hack)/|(?:rake|grunt|gulp|fab|nox)file|\.rake$");
     let is_about_schema = || {
         re!(r"(?:dialects?|migrations?)/").is_match(path)
             || re!(r"(?i)information_schema|sqlite_(?:master|sequence)|\bpg_[a-z]+|\bsys\.[a-z]").is_match(node.text())

@@ -10,6 +10,7 @@ use detect::{Kind, Secret};
 use super::Scene;
 use super::observed::{Flag, Observed};
 use super::pattern::re;
+use super::provenance::is_foreign;
 use super::unit::{self, Unit};
 use crate::model::{Category, Certainty, FileRole, Hunk, LineKind, Severity};
 
@@ -42,7 +43,15 @@ fn in_hunk(unit: &Unit, hunk: &Hunk) -> Vec<Flag> {
         // The password of a server on the developer's own machine guards nothing.
         let nearby = &lines[index.saturating_sub(NEARBY_LINES)..lines.len().min(index + NEARBY_LINES + 1)];
         let is_local = nearby.iter().any(|line| re!(r#"["'](?:localhost|127\.0\.0\.1)["']"#).is_match(&line.text));
-        let certainty = if is_local && certainty == Certainty::Inference { Certainty::Hint } else { certainty };
+        let is_doubtful = match kind {
+            Kind::Assigned => is_local && certainty == Certainty::Inference || is_foreign(unit.path, &unit.file.new),
+            // Documentation in the source shows throwaway keys.
+            Kind::PrivateKey => {
+                is_foreign(unit.path, &unit.file.new) || unit.is_source() && re!(r"^\s*(?://[/!]|\* )").is_match(&line.text)
+            }
+            Kind::Issued(_) | Kind::Opaque => false,
+        };
+        let certainty = if is_doubtful { Certainty::Hint } else { certainty };
         let what = match kind {
             Kind::Issued(name) => name,
             Kind::PrivateKey => "private key",
@@ -68,7 +77,7 @@ fn weigh(unit: &Unit, kind: Kind, value: &str, number: u32, line: &str) -> Optio
         matches!(unit.file.role, FileRole::Test | FileRole::Docs)
             || unit::is_fixture(unit.path)
             || unit::is_sample(unit.path)
-            || re!(r"\.(?:example|sample|template|dist)\b|[-_]tests?/").is_match(unit.path)
+            || re!(r"\.(?:example|sample|template|dist)\b|[-_]tests?/|(?:^|/)(?:test|example)\.\w+$").is_match(unit.path)
             || unit.path.ends_with(".rs") && unit.head().is_inline_test(number)
     };
     match kind {

@@ -21,7 +21,9 @@ impl Removed<'_> {
         let holder = self.owner.unwrap_or(stem(self.unit.path)).to_lowercase();
         let restores = |hit: &SearchHit| {
             attaches(&hit.text, self.name)
-                && (hit.path == self.unit.path || hit.text.to_lowercase().contains(&holder) || re!(r"global|window|builtins|self|this").is_match(&hit.text))
+                && (hit.path == self.unit.path
+                    || hit.text.to_lowercase().contains(&holder)
+                    || re!(r"global|window|builtins|self|this").is_match(&hit.text))
         };
         hits.iter().any(|hit| has_shared_scope && is_unread(hit) || restores(hit))
             || self.owner.is_some_and(|owner| self.may_be_inherited_by(owner))
@@ -69,7 +71,7 @@ impl Removed<'_> {
 
     /// Whether a bare name in this file has nothing else to fall back on.
     pub(super) fn is_only_meaning(&self, name: Node, version: &Version) -> bool {
-        let is_imported = |import: &imports::Import| self.language == Language::Java && holds(import.module, self.name);
+        let is_imported = |import: &imports::Import| matches!(self.language, Language::Java | Language::Go) && holds(import.node.text(), self.name);
         let has_wildcard =
             self.language == Language::Java && self.owner.is_none() && version.all_code().contains(".*;");
         let is_through_class = matches!(self.language, Language::Java | Language::Ruby | Language::C)
