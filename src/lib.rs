@@ -11,6 +11,7 @@ mod config;
 mod daemon;
 mod engine;
 mod model;
+mod pair;
 mod process;
 mod report;
 mod review;

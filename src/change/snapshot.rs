@@ -11,9 +11,12 @@ use std::sync::Arc;
 use tempfile::TempDir;
 
 use super::classify::{is_agent_file, is_policy_file};
-use super::compare::SYMLINK;
+use super::compare::{self, SYMLINK};
 use super::git::scratch_error;
+use super::repository::Repository;
+use super::roles;
 use super::tree::GitTree;
+use crate::config::Patterns;
 use crate::model::{Change, Content, FileRole, Result, SearchHit, Source, Tree, text};
 
 pub(crate) type Mask = fn(&str) -> Cow<'_, str>;
@@ -36,11 +39,26 @@ impl Snapshot {
         Self { head, hidden, changed_text: paths(|file| file.content == Content::Text).collect(), mask }
     }
 
+    /// The working tree as it is now. `changed` files are masked on disk, as uncommitted ones are.
+    pub(crate) fn of_working_tree(
+        repository: &Arc<Repository>,
+        changed: &[String],
+        hidden: &[String],
+        mask: Mask,
+    ) -> Result<Self> {
+        let (committed, working) = (repository.tree_of(repository.find("HEAD")?.as_ref())?, repository.working_tree()?);
+        let mut uncommitted = Change { files: compare::trees(repository, &committed, &working)?, ..Change::default() };
+        roles::assign(&mut uncommitted, None, &Patterns::default(), hidden)?;
+        let mut snapshot = Self::new(GitTree::new(repository, &working), &uncommitted, hidden, mask);
+        snapshot.changed_text.extend(changed.iter().cloned());
+        Ok(snapshot)
+    }
+
     pub(crate) fn digest(&self) -> String {
         text::digest(std::iter::once(&self.head.id).chain(&self.hidden))
     }
 
-    fn shows(&self, path: &str) -> bool {
+    pub(crate) fn shows(&self, path: &str) -> bool {
         let is_ordinary = |part: &str| !matches!(part, "" | "." | "..") && !part.eq_ignore_ascii_case(".git");
         path.split('/').all(is_ordinary)
             && !is_policy_file(path)

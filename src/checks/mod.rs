@@ -27,7 +27,7 @@ use std::path::Path;
 
 use observed::Observed;
 pub(crate) use rules::Rules;
-pub(crate) use secrets::mask;
+pub(crate) use secrets::{MASKED, mask};
 pub(crate) use supplied::{Supplied, run_analysers};
 use unit::Unit;
 

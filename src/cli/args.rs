@@ -76,6 +76,8 @@ pub(super) enum Command {
         #[command(flatten)]
         output: PlainOutput,
     },
+    /// Decide on a review's findings one at a time, and have an engine patch them
+    Pair(super::pair::PairArgs),
     /// Say whether a review or one of its findings was right
     Judge(JudgeArgs),
     /// Show how often each engine and check has been right, the weakest first

@@ -28,16 +28,17 @@ impl Progress {
         let display = self.0.clone();
         Arc::new(move |event| display.show(&event))
     }
+
+    /// Gives the terminal back, until the next event.
+    pub(super) fn clear(&self) {
+        let mut engines = self.0.engines.lock().unwrap_or_else(PoisonError::into_inner);
+        engines.drain().for_each(|(_, (bar, _))| bar.finish_and_clear());
+    }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.0
-            .engines
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .values()
-            .for_each(|(bar, _)| bar.finish_and_clear());
+        self.clear();
     }
 }
 
@@ -104,6 +105,8 @@ fn doing(role: Role) -> &'static str {
         Role::Rubric => "writing the rubric",
         Role::Review => "reviewing",
         Role::Verify => "cross-examining",
+        Role::Fix => "writing a patch",
+        Role::Confirm => "verifying the patch",
     }
 }
 
@@ -112,5 +115,7 @@ fn done(role: Role) -> &'static str {
         Role::Rubric => "wrote the rubric",
         Role::Review => "reviewed",
         Role::Verify => "cross-examined",
+        Role::Fix => "wrote a patch",
+        Role::Confirm => "verified the patch",
     }
 }

@@ -44,7 +44,9 @@ impl CommandEngine {
         let mut description = match question {
             Question::Rubric => json!({}),
             Question::Review { files, criteria } => json!({"files": files, "criteria": criteria}),
-            Question::Verify { claims } => json!({"claims": claims}),
+            Question::Verify { claims } | Question::Fix { claims } | Question::Confirm { claims } => {
+                json!({"claims": claims})
+            }
         };
         description["role"] = json!(question.role());
         description["model"] = json!(self.model);

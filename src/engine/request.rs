@@ -28,6 +28,8 @@ pub(crate) enum Question {
     Rubric,
     Review { files: Vec<String>, criteria: Vec<String> },
     Verify { claims: Vec<ClaimRef> },
+    Fix { claims: Vec<ClaimRef> },
+    Confirm { claims: Vec<ClaimRef> },
 }
 
 impl Question {
@@ -36,6 +38,8 @@ impl Question {
             Self::Rubric => Role::Rubric,
             Self::Review { .. } => Role::Review,
             Self::Verify { .. } => Role::Verify,
+            Self::Fix { .. } => Role::Fix,
+            Self::Confirm { .. } => Role::Confirm,
         }
     }
 }

@@ -4,13 +4,15 @@
 use serde_json::{Value, json};
 
 use super::Request;
-use crate::model::{Category, Decision, Role, Severity, Side};
+use crate::model::{Category, Decision, FixRuling, Role, Severity, Side};
 
 pub(super) fn of(role: Role) -> Value {
     match role {
         Role::Rubric => rubric(),
         Role::Review => review(),
         Role::Verify => verify(),
+        Role::Fix => fix(),
+        Role::Confirm => object([("reason", string()), ("ruling", one_of(FixRuling::ALL))]),
     }
 }
 
@@ -42,6 +44,11 @@ fn review() -> Value {
     let score = object([("criterion", string()), ("score", json!({"type": "number", "description": "From 1 to 5."}))]);
     let intent = object([("verdict", one_of(&["pass", "fail", "not_checked"])), ("reason", string())]);
     object([("reviewed", list(string())), ("findings", list(finding)), ("scores", list(score)), ("intent", intent)])
+}
+
+fn fix() -> Value {
+    let edit = object([("path", string()), ("old", string()), ("new", string())]);
+    object([("summary", string()), ("edits", list(edit))])
 }
 
 fn verify() -> Value {

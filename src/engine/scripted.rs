@@ -15,11 +15,20 @@ pub(super) struct ScriptedEngine {
     rubrics: AtomicUsize,
     reviews: AtomicUsize,
     verifications: AtomicUsize,
+    fixes: AtomicUsize,
+    confirmations: AtomicUsize,
 }
 
 impl ScriptedEngine {
     pub(super) fn new(script: Arc<Script>) -> Self {
-        Self { script, rubrics: 0.into(), reviews: 0.into(), verifications: 0.into() }
+        Self {
+            script,
+            rubrics: 0.into(),
+            reviews: 0.into(),
+            verifications: 0.into(),
+            fixes: 0.into(),
+            confirmations: 0.into(),
+        }
     }
 }
 
@@ -33,6 +42,19 @@ impl Engine for ScriptedEngine {
             Question::Review { files, criteria } => {
                 let step = next(&script.review, &self.reviews).ok_or_else(absent)?;
                 play(step, turn, |step| review(step, files, criteria)).await
+            }
+            Question::Fix { .. } => {
+                let step = next(&script.fix, &self.fixes).ok_or_else(absent)?;
+                play(
+                    step,
+                    turn,
+                    |step| json!({"summary": step.summary, "edits": step.edits.as_deref().unwrap_or_default()}),
+                )
+                .await
+            }
+            Question::Confirm { .. } => {
+                let step = next(&script.confirm, &self.confirmations).ok_or_else(absent)?;
+                play(step, turn, |step| json!({"ruling": step.ruling, "reason": step.reason})).await
             }
             Question::Verify { claims } => match next(&script.verify, &self.verifications) {
                 Some(step) => play(step, turn, |step| verify(step, claims)).await,

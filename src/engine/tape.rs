@@ -43,7 +43,9 @@ impl Subject {
         let (mut files, mut claims) = match &request.question {
             Question::Rubric => (Vec::new(), Vec::new()),
             Question::Review { files, .. } => (files.clone(), Vec::new()),
-            Question::Verify { claims } => (Vec::new(), claims.clone()),
+            Question::Verify { claims } | Question::Fix { claims } | Question::Confirm { claims } => {
+                (Vec::new(), claims.clone())
+            }
         };
         files.sort();
         claims.sort();

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Claim, named_enum};
 
 named_enum! {
-    Role { Rubric = "rubric", Review = "review", Verify = "verify" }
+    Role { Rubric = "rubric", Review = "review", Verify = "verify", Fix = "fix", Confirm = "confirm" }
 }
 
 /// A usable answer in the role `review`.

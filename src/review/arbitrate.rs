@@ -144,6 +144,11 @@ pub(super) fn fix_prompt(finding: &Finding) -> String {
     if finding.severity < Severity::Medium || finding.category == Category::Style {
         return "No fix prompt: this is a nit, and quicker to fix by hand.".to_owned();
     }
+    fix_instructions(finding)
+}
+
+/// The fix prompt of any finding, however small.
+pub(crate) fn fix_instructions(finding: &Finding) -> String {
     let fields = [
         ("Defect", &finding.title),
         ("Why", &finding.rationale),

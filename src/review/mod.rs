@@ -42,11 +42,13 @@ mod verdict;
 mod warnings;
 
 pub(crate) use advice::advise;
+pub(crate) use arbitrate::fix_instructions;
 pub(crate) use assignment::{Assignment, SharedRubric};
 pub(crate) use open::open_findings;
 pub(crate) use panel::default_panel;
 pub(crate) use pipeline::{Services, run};
 pub(crate) use plan::plan;
+pub(crate) use prompt::render_template;
 pub(crate) use recording::Recording;
 pub(crate) use scope::{Answers, Options, RubricChoice, Scope};
 

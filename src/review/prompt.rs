@@ -33,12 +33,21 @@ pub(super) fn templates_digest() -> String {
     text::digest(TEMPLATES.iter().map(|(_, source)| source))
 }
 
+pub(super) fn render(template: &str, values: Value) -> String {
+    let rendered = ENVIRONMENT.get_template(template).and_then(|template| template.render(Serde(&fenced(values))));
+    rendered.expect("the embedded templates accept any text")
+}
+
+/// For an embedded template that is no part of a review, and so of no concern to stored reviews.
+pub(crate) fn render_template(source: &'static str, values: Value) -> String {
+    ENVIRONMENT.render_str(source, Serde(&fenced(values))).expect("the embedded templates accept any text")
+}
+
 /// The fence is a digest of all that it encloses, so no enclosed text can close it, and equal
 /// requests still have equal prompts.
-pub(super) fn render(template: &str, mut values: Value) -> String {
+fn fenced(mut values: Value) -> Value {
     values["fence"] = json!(text::digest([values.to_string()])[..12]);
-    let rendered = ENVIRONMENT.get_template(template).and_then(|template| template.render(Serde(&values)));
-    rendered.expect("the embedded templates accept any text")
+    values
 }
 
 /// Diff and context for one prompt, in which no line is shown twice.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use redb::ReadableTable;
 use tempfile::TempDir;
 
+use super::pairing::PAIRINGS;
 use super::runs::{DIFFS, FINDING_RUNS, REPOSITORY_RUNS, RUNS, SUMMARIES};
 use super::{FILE, Fault, META, RunSummary, Store, batches, calls, content, decode, jobs, memory, table, unwritable};
 use crate::model::{Error, Result, Time};
@@ -42,6 +43,7 @@ impl Store {
                         writer.open_table(RUNS)?.remove(run.as_str())?.map(|run| decode(run.value())).transpose()?;
                     removed.map(|run| content::forget_run(writer, *order, &run)).transpose()?;
                     writer.open_table(DIFFS)?.remove(run.as_str())?;
+                    writer.open_table(PAIRINGS)?.remove(run.as_str())?;
                     writer.open_table(SUMMARIES)?.remove(order)?;
                     writer.open_table(REPOSITORY_RUNS)?.remove((repository.as_str(), *order))?;
                     let _ = fs::remove_dir_all(self.folder.join("runs").join(run));

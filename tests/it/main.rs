@@ -11,6 +11,7 @@ mod dashboard;
 mod gate;
 mod learning;
 mod outputs;
+mod pair;
 mod processes;
 mod promises;
 mod rereview;

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use crate::checks::pattern::{Pattern, re};
 
-const MARKER: &str = "[masked]";
+/// What stands for a secret in masked text.
+pub(crate) const MARKER: &str = "[masked]";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

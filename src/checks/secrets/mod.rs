@@ -4,7 +4,7 @@ mod detect;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use detect::mask;
+pub(crate) use detect::{MARKER as MASKED, mask};
 use detect::{Kind, Secret};
 
 use super::Scene;

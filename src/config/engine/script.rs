@@ -10,7 +10,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::entry::Wait;
 use crate::config::yaml;
-use crate::model::{Category, Criterion, Decision, FailureKind, Result, Severity, SeverityLadder, Side, named_enum};
+use crate::model::{
+    Category, Criterion, Decision, Edit, FailureKind, FixRuling, Result, Severity, SeverityLadder, Side, named_enum,
+};
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -18,6 +20,8 @@ pub(crate) struct Script {
     pub(crate) rubric: Steps<RubricStep>,
     pub(crate) review: Steps<ReviewStep>,
     pub(crate) verify: Steps<VerifyStep>,
+    pub(crate) fix: Steps<FixStep>,
+    pub(crate) confirm: Steps<ConfirmStep>,
 }
 
 impl Script {
@@ -75,6 +79,8 @@ step!(ReviewStep {
     scores: std::collections::BTreeMap<String, f64>,
     intent: ScriptedIntent,
 });
+step!(FixStep { summary: String, edits: Vec<Edit> });
+step!(ConfirmStep { ruling: FixRuling, reason: String });
 step!(VerifyStep { rulings: Vec<ScriptedRuling>, default: Decision });
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 mod extract;
 mod fields;
 mod finding;
+mod fix;
 mod review;
 mod rubric;
 mod rulings;
@@ -11,6 +12,7 @@ mod tests;
 
 use serde_json::Value;
 
+pub(super) use self::fix::{confirmation, fix};
 use super::{ClaimRef, Failure};
 use crate::model::{FailureKind, ReviewAnswer, Rubric, Ruling};
 

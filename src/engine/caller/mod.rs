@@ -2,6 +2,7 @@
 
 mod attempt;
 mod ledger;
+mod pair;
 #[cfg(test)]
 mod tests;
 

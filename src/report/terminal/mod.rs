@@ -5,6 +5,7 @@ mod gate;
 mod history;
 mod learning;
 mod page;
+pub(crate) mod pair;
 mod review;
 mod setup;
 

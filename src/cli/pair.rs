@@ -1,0 +1,95 @@
+//! `tribunal pair`: sets a session up. `pair_dialogue.rs` conducts it.
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+
+use clap::Args;
+use tokio_util::sync::CancellationToken;
+
+use super::pair_dialogue::{Dialogue, Driving};
+use super::progress::Progress;
+use super::{Place, ask, history, output, review};
+use crate::change::Repository;
+use crate::config::{Config, POLICY_FILE, yaml};
+use crate::engine::Pool;
+use crate::model::{Error, Report, Result};
+use crate::pair::{Crew, Session, Worktree};
+use crate::report::terminal::pair as page;
+use crate::review::Services;
+
+#[derive(Args)]
+pub(super) struct PairArgs {
+    /// The engine that writes the patches [default: none, and fix prompts are printed]
+    #[arg(long, value_name = "NAME")]
+    driver: Option<String>,
+    /// The review to walk through [default: this repository's latest]
+    #[arg(long)]
+    run: Option<String>,
+}
+
+pub(super) fn run(place: &Place, args: &PairArgs) -> Result<()> {
+    place.refuse_server("`pair`")?;
+    if !ask::has_terminal() || !std::io::stdout().is_terminal() {
+        return Err(Error::input("`pair` needs a person at a terminal")
+            .hint("a program can use `tribunal findings`, `tribunal explain` or `tribunal mcp`"));
+    }
+    let mut config = place.config()?;
+    let driver = args.driver.as_deref().map(|name| config.engine(name).cloned()).transpose()?;
+    let repository = Repository::discover(&place.dir)?.ok_or_else(|| {
+        Error::input(format!("{} is not in a git repository", place.dir.display()))
+            .hint("run `pair` where the reviewed code is checked out")
+    })?;
+    let store = Arc::new(history::store(place)?);
+    let run = history::find_run(place, &store, args.run.as_deref())?;
+    let report = &run.report;
+    if report.repository != repository.identity()? {
+        return Err(Error::input(format!("run {} is of another repository, {}", report.run, report.repository)));
+    }
+    let session = Session::resume(&store, &run, place.user()?)?;
+    if session.items()?.is_empty() {
+        let nothing = format!("The review of {} ({}) has no findings.", report.change.description, report.verdict);
+        return output::print(&page::remark(&nothing, output::width()));
+    }
+    let journal = store.pair_journal(&report.run, repository.root())?;
+    // Only the budget matters here, which any version of the file can lower and none can raise.
+    let _ = yaml::read(&repository.root().join(POLICY_FILE)).and_then(|policy| config.apply_repository(&policy));
+
+    let crew = driver.as_ref().and_then(|driver| Crew::around(driver, &config, report));
+    let roles = match (&crew, &driver) {
+        (Some(crew), _) => format!("{} writes the patches, and {} verifies them.", crew.driver.name, crew.verifier()),
+        (None, Some(driver)) => {
+            format!("No other model could verify what {} writes, so agreeing only prints the fix prompt.", driver.name)
+        }
+        (None, None) => {
+            format!("There is no driver, so agreeing only prints the fix prompt.{}", offer(&config, report))
+        }
+    };
+    output::print(&page::opening(report, &roles, output::width()))?;
+
+    let (progress, cancel) = (Progress::new(), CancellationToken::new());
+    let services =
+        Services { store: store.clone(), pool: Pool::default(), cancel: cancel.clone(), events: progress.events() };
+    let driving =
+        crew.map(|crew| Driving { crew, caller: services.caller(&report.run, config.budget, true), progress });
+    let worktree = Worktree::new(repository, report, &config);
+    let flags = [("driver", &args.driver), ("run", &args.run)];
+    let flags: String =
+        flags.iter().filter_map(|(flag, value)| Some(format!(" --{flag} {}", value.as_ref()?))).collect();
+    let command = format!("tribunal pair{flags}");
+    let dialogue = Dialogue::new(session, &worktree, &journal, driving.as_ref(), &cancel);
+    let result = super::block_on(async {
+        review::cancel_on_signal(cancel.clone())?;
+        dialogue.conduct(&command).await
+    })?;
+    result.map_err(|error| match cancel.is_cancelled() {
+        true => Error::interrupted().hint(format!("`{command}` goes on from here")),
+        false => error,
+    })
+}
+
+/// Names an engine that could drive, if there is one.
+fn offer(config: &Config, report: &Report) -> String {
+    let mut engines = report.engines.iter().filter_map(|engine| config.engine(&engine.name).ok());
+    let able = engines.find(|engine| Crew::around(engine, config, report).is_some());
+    able.map(|engine| format!(" With `--driver {}`, that engine writes the patches.", engine.name)).unwrap_or_default()
+}

@@ -1,0 +1,83 @@
+//! Pair mode: what the driver and the verifier answer, and what a session remembers.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Severity, named_enum};
+
+/// Replaces the only place where a file holds `old`. With an empty `old`, creates the file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Edit {
+    pub(crate) path: String,
+    #[serde(default)]
+    pub(crate) old: String,
+    pub(crate) new: String,
+}
+
+/// A usable answer in the role `fix`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct FixAnswer {
+    /// What the edits do, or why there are none.
+    pub(crate) summary: String,
+    pub(crate) edits: Vec<Edit>,
+}
+
+named_enum! {
+    /// From the best to the worst.
+    FixRuling { Resolved = "resolved", Partial = "partial", Regressed = "regressed" }
+}
+
+/// A usable answer in the role `confirm`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Confirmation {
+    pub(crate) ruling: FixRuling,
+    pub(crate) reason: String,
+}
+
+/// What a person has made of a run's findings, by their ids.
+pub(crate) type PairNotes = BTreeMap<String, PairNote>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct PairNote {
+    /// How the person wants it fixed, in place of the review's suggestion.
+    pub(crate) instruction: Option<String>,
+    pub(crate) severity: Option<Severity>,
+    /// Why earlier patches were not kept, for the driver's next attempt.
+    pub(crate) setbacks: Vec<String>,
+    pub(crate) outcome: PairOutcome,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum PairOutcome {
+    #[default]
+    Open,
+    Deferred,
+    Rejected,
+    /// Its fix prompt was printed.
+    Prompted,
+    /// A patch was kept, with the verifier's ruling if there was one.
+    Fixed(Option<FixRuling>),
+}
+
+/// One fix, as whole files before and after.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct FixPatch {
+    pub(crate) finding: String,
+    pub(crate) files: Vec<FixedFile>,
+    /// A unified diff, with the files' secrets masked.
+    pub(crate) diff: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct FixedFile {
+    pub(crate) path: String,
+    /// `None` for a new file.
+    pub(crate) before: Option<Vec<u8>>,
+    pub(crate) after: Vec<u8>,
+    /// How many of the folders above a new file are new too.
+    pub(crate) new_folders: usize,
+}
