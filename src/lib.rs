@@ -10,6 +10,7 @@ mod cli;
 mod config;
 mod daemon;
 mod engine;
+mod mcp;
 mod model;
 mod pair;
 mod process;

@@ -90,6 +90,8 @@ pub(super) enum Command {
     Eval(EvalArgs),
     #[command(flatten)]
     Daemon(super::daemon::DaemonCommand),
+    /// Serve reviews, findings and the gate to a coding agent, over MCP on stdio
+    Mcp,
     /// Show each engine, its login and who is billed
     Doctor(PlainOutput),
     /// Write a starting policy for this repository and a starting user configuration

@@ -10,6 +10,7 @@ mod gate;
 mod history;
 mod init;
 mod judge;
+mod mcp;
 mod measure;
 mod output;
 mod pair;
@@ -66,6 +67,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Advise(args) => measure::advise(&place, &args),
         Command::Eval(args) => measure::evaluate(&place, &args),
         Command::Daemon(command) => return daemon::run(&place, command),
+        Command::Mcp => mcp::run(place),
         Command::Doctor(output) => doctor::run(&place, output),
         Command::Init(output) => init::run(&place, output),
         Command::Completions { shell } => {

@@ -55,7 +55,7 @@ pub(crate) use scope::{Answers, Options, RubricChoice, Scope};
 use crate::model::{Error, Result};
 
 /// Runs git, the store or a parser without holding up the engines' calls.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work)
         .await
         .map_err(|cause| Error::failure(format!("a step of the review stopped: {cause}")))?

@@ -10,6 +10,7 @@ mod daemon_kills;
 mod dashboard;
 mod gate;
 mod learning;
+mod mcp;
 mod outputs;
 mod pair;
 mod processes;

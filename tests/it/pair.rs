@@ -133,7 +133,7 @@ fn a_confirmed_patch_is_written_and_another_engine_verifies_it() {
 fn findings_come_by_severity_and_decisions_outlast_the_session() {
     let world = World::with_change();
     world.write("src/io.py", "def load(path):\n    return open(path).read()\n").commit("Add load");
-    world.write("src/run.py", "def run(text):\n    return shell(text)\n").commit("Add run");
+    world.write("src/run.py", "def run(text):\n    return text.run()\n").commit("Add run");
     let at = |path, severity, title, quote| {
         finding(
             json!({"path": path, "line": 2, "severity": severity, "title": title, "quote": quote, "rationale": title}),
@@ -142,7 +142,7 @@ fn findings_come_by_severity_and_decisions_outlast_the_session() {
     let findings = [
         at("src/io.py", "medium", "The handle leaks", "return open(path).read()"),
         finding(json!({})),
-        at("src/run.py", "critical", "Input is executed", "return shell(text)"),
+        at("src/run.py", "critical", "Input is executed", "return text.run()"),
     ];
     let models = reviewed(&world, &findings);
 

@@ -4,8 +4,8 @@ mod detect;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use detect::{MARKER as MASKED, mask};
 use detect::{Kind, Secret};
+pub(crate) use detect::{MARKER as MASKED, mask};
 
 use super::Scene;
 use super::observed::{Flag, Observed};

@@ -1,0 +1,92 @@
+//! What the tools take. Models often fill in every field, so an empty or null one counts as absent.
+
+use rmcp::model::JsonObject;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::schema;
+use crate::change::{MAX_PATCH_BYTES, Target};
+use crate::config::file::MIB;
+use crate::model::{Error, Result};
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct TargetArguments {
+    /// Target: HEAD against its merge base with this ref.
+    base: String,
+    /// Target: one commit.
+    commit: String,
+    /// Target: `A..B`, or `A...B` for B against their merge base.
+    range: String,
+    /// Target: what is staged.
+    staged: bool,
+    /// Target: everything uncommitted, new files included.
+    uncommitted: bool,
+    /// Target: the text of a patch.
+    diff: String,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct ReviewArguments {
+    #[serde(flatten)]
+    pub(super) target: TargetArguments,
+    /// What the change is meant to do. By default, its commit messages.
+    pub(super) intent: String,
+    /// pr (the default), security, perf, style, quick, intent or lean. The gate may accept only pr.
+    pub(super) recipe: String,
+    /// The model that wrote the change, such as yours, so that it is not its own only reviewer.
+    pub(super) author_model: String,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct FindingsArguments {
+    /// How many findings to skip, for the rest of a long list.
+    pub(super) offset: usize,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct FixPromptArguments {
+    /// A finding's id.
+    pub(super) finding: String,
+}
+
+/// An argument that the tool lacks is an error: ignoring `threshold` would let the agent believe it applied.
+pub(super) fn read<T: DeserializeOwned + JsonSchema>(mut given: JsonObject) -> Result<T> {
+    let schema = schema::of::<T>();
+    let properties = schema.get("properties").and_then(|properties| properties.as_object());
+    let known: Vec<&str> = properties.into_iter().flat_map(|it| it.keys()).map(String::as_str).collect();
+    let invalid = |message| Error::input(message).hint(format!("the arguments are {}", known.join(", ")));
+    if let Some(name) = given.keys().find(|name| !known.contains(&name.as_str())) {
+        return Err(invalid(format!("this tool has no argument `{name}`")));
+    }
+    given.retain(|_, value| !value.is_null() && value != "");
+    serde_json::from_value(given.into()).map_err(|cause| invalid(format!("the arguments cannot be read: {cause}")))
+}
+
+pub(super) fn stated(text: String) -> Option<String> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+impl TargetArguments {
+    pub(super) fn into_target(self) -> Result<Target> {
+        if self.diff.len() > MAX_PATCH_BYTES {
+            return Err(Error::input(format!("diff: larger than the limit of {} MiB", MAX_PATCH_BYTES / MIB)));
+        }
+        let named = [
+            stated(self.base).map(Target::Base),
+            stated(self.commit).map(Target::Commit),
+            stated(self.range).map(Target::Range),
+            self.staged.then_some(Target::Staged),
+            self.uncommitted.then_some(Target::Uncommitted),
+            stated(self.diff).map(|diff| Target::Patch { name: "diff".to_owned(), bytes: diff.into_bytes() }),
+        ];
+        let mut named = named.into_iter().flatten();
+        match (named.next(), named.next()) {
+            (only, None) => Ok(only.unwrap_or(Target::Default)),
+            _ => Err(Error::input("name at most one target")),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! What the tools give. Programs depend on these fields: add, but never rename or remove.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::model::{
+    Category, Condition, Disposition, Finding, GateAnswer, GateOutcome, IntentAlignment, Reason, Report, Severity,
+    Side, Verdict, text,
+};
+use crate::report::terminal::Open;
+
+/// A result lands in a model's context, where room is dear.
+const MAX_FINDINGS: usize = 25;
+const MAX_TEXT_CHARS: usize = 500;
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct ReviewResult {
+    run: String,
+    /// What was reviewed.
+    change: String,
+    verdict: Verdict,
+    /// Why the verdict is not APPROVE.
+    reasons: Vec<Reason>,
+    warnings: Vec<Reason>,
+    intent_alignment: IntentAlignment,
+    /// Scripted answers took part, so the gate will not count this review.
+    simulated: bool,
+    #[serde(flatten)]
+    list: FindingList,
+    /// The ids of the previous review's findings that are now fixed.
+    fixed: Vec<String>,
+    /// Why engines gave no review.
+    engine_errors: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct FindingList {
+    findings: Vec<Brief>,
+    /// How many more there are. The tool `findings` lists them.
+    more: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Brief {
+    id: String,
+    disposition: Disposition,
+    severity: Severity,
+    category: Category,
+    path: String,
+    /// 0 for the whole file.
+    line: u32,
+    side: Side,
+    title: String,
+    rationale: String,
+    fix: String,
+    /// The work that it was found in, where a list covers several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    change: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct FixPrompt {
+    pub(super) finding: String,
+    pub(super) run: String,
+    pub(super) disposition: Disposition,
+    /// The instructions, or one line that says why there are none.
+    pub(super) prompt: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct GateResult {
+    passed: bool,
+    outcome: GateOutcome,
+    change: String,
+    /// The review that decided.
+    run: Option<String>,
+    conditions: Vec<Condition>,
+    #[serde(flatten)]
+    list: FindingList,
+    /// The person whose sign-off let it pass.
+    signed_off_by: Option<String>,
+}
+
+impl From<Report> for ReviewResult {
+    fn from(report: Report) -> Self {
+        let raised = report.all_findings().filter(|(disposition, _)| *disposition != Disposition::Rejected);
+        let discreet = |reason: Reason| Reason { message: without_policy_text(reason.message), ..reason };
+        Self {
+            list: FindingList::new(raised.map(|(disposition, finding)| Brief::new(disposition, finding))),
+            run: report.run,
+            change: report.change.description,
+            verdict: report.verdict,
+            reasons: report.reasons.into_iter().map(discreet).collect(),
+            warnings: report.warnings.into_iter().map(discreet).collect(),
+            intent_alignment: report.intent_alignment,
+            simulated: report.simulated,
+            fixed: report.fixed.into_iter().map(|finding| finding.id).collect(),
+            engine_errors: report.engines.into_iter().filter_map(|engine| engine.error).collect(),
+        }
+    }
+}
+
+impl From<GateAnswer> for GateResult {
+    fn from(answer: GateAnswer) -> Self {
+        let discreet = |it: Condition| Condition { message: without_policy_text(it.message), ..it };
+        Self {
+            passed: answer.passed,
+            outcome: answer.outcome,
+            change: answer.description,
+            run: answer.run,
+            conditions: answer.conditions.into_iter().map(discreet).collect(),
+            list: FindingList::new(answer.open_findings.iter().map(|it| Brief::new(it.disposition, &it.finding))),
+            signed_off_by: answer.signoff.map(|signoff| signoff.by),
+        }
+    }
+}
+
+impl FindingList {
+    pub(super) fn of_open(open: impl Iterator<Item = Open>) -> Self {
+        Self::new(open.map(|open| {
+            let change = format!("{}{}", open.change, if open.simulated { " (simulated)" } else { "" });
+            Brief { change: Some(change), ..Brief::new(open.disposition, &open.finding) }
+        }))
+    }
+
+    fn new(mut all: impl Iterator<Item = Brief>) -> Self {
+        Self { findings: all.by_ref().take(MAX_FINDINGS).collect(), more: all.count() }
+    }
+}
+
+impl Brief {
+    fn new(disposition: Disposition, finding: &Finding) -> Self {
+        let short = |text: &str| text::shorten(text, MAX_TEXT_CHARS).into_owned();
+        Self {
+            id: finding.id.clone(),
+            disposition,
+            severity: finding.severity,
+            category: finding.category,
+            path: finding.path.clone(),
+            line: finding.line,
+            side: finding.side,
+            title: short(&finding.title),
+            rationale: short(&finding.rationale),
+            fix: short(&finding.fix),
+            change: None,
+        }
+    }
+}
+
+/// The fault in a policy file may quote its threshold.
+fn without_policy_text(message: String) -> String {
+    const FAULT: &str = "policy cannot be read";
+    match message.split_once(FAULT) {
+        Some((before, _)) => format!("{before}{FAULT}; ask the user to look at it"),
+        None => message,
+    }
+}

@@ -1,0 +1,115 @@
+//! What each tool does.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::arguments::{FindingsArguments, FixPromptArguments, ReviewArguments, TargetArguments, stated};
+use super::results::{FindingList, FixPrompt, GateResult, ReviewResult};
+use crate::change::authorship::Authorship;
+use crate::change::{self, NO_REPOSITORY, Repository};
+use crate::config::Config;
+use crate::engine::Pool;
+use crate::model::{Error, Events, Result};
+use crate::review::gate::{self, Question};
+use crate::review::{self, Options, Scope, Services};
+use crate::store::Store;
+
+/// A server can run for days, so the configuration is read for each call.
+type LoadConfig = Arc<dyn Fn() -> Result<Config> + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) struct Tools {
+    dir: PathBuf,
+    load_config: LoadConfig,
+    store: Arc<Store>,
+    pool: Pool,
+    /// Held by the review under way. A client that times out and asks again then pays once.
+    reviewing: Arc<Mutex<()>>,
+}
+
+impl Tools {
+    pub(crate) fn new(dir: PathBuf, store: Store, load_config: LoadConfig) -> Self {
+        Self { dir, load_config, store: Arc::new(store), pool: Pool::default(), reviewing: Arc::default() }
+    }
+
+    pub(super) async fn review(
+        &self,
+        arguments: ReviewArguments,
+        cancel: CancellationToken,
+        events: Events,
+    ) -> Result<ReviewResult> {
+        let defaults = Options::new(self.dir.clone(), arguments.target.into_target()?);
+        let options = Options {
+            intent: stated(arguments.intent),
+            recipe: stated(arguments.recipe).unwrap_or_else(|| defaults.recipe.clone()),
+            ..defaults
+        };
+        let _turn = cancel.run_until_cancelled(self.reviewing.lock()).await.ok_or_else(Error::interrupted)?;
+        let scope = self.blocking(|tools| tools.scope(options, stated(arguments.author_model))).await?;
+        let services = Services { store: self.store.clone(), pool: self.pool.clone(), cancel, events };
+        Ok(review::run(scope, &services).await?.report.into())
+    }
+
+    /// An agent may own up to a change, but cannot disown one that commit trailers ascribe to it.
+    fn scope(&self, options: Options, author: Option<String>) -> Result<Scope> {
+        let is_unclaimed = || -> Result<bool> {
+            let commits = change::resolve(&self.dir, &options.target)?.change.commits;
+            Ok(Authorship::find(None, &commits, None)?.models.is_empty())
+        };
+        let author_model = if author.is_some() && is_unclaimed()? { author } else { None };
+        Scope::new(Options { author_model, ..options }, self.config()?)
+    }
+
+    pub(super) fn findings(&self, arguments: &FindingsArguments) -> Result<FindingList> {
+        let open = review::open_findings(Some(&self.store), &self.repository()?)?;
+        Ok(FindingList::of_open(open.into_iter().skip(arguments.offset)))
+    }
+
+    pub(super) fn fix_prompt(&self, FixPromptArguments { finding: id }: &FixPromptArguments) -> Result<FixPrompt> {
+        let repository = self.repository()?;
+        let run = self.store.run_with_finding(&id.to_lowercase(), &repository)?;
+        let report = run.map(|run| run.report).filter(|report| report.repository == repository).ok_or_else(|| {
+            Error::input(format!("there is no finding `{id}` in this repository")).hint("`findings` lists their ids")
+        })?;
+        let (disposition, finding) = report.finding(id)?;
+        Ok(FixPrompt {
+            finding: finding.id.clone(),
+            run: report.run.clone(),
+            disposition,
+            prompt: finding.fix_prompt.clone(),
+        })
+    }
+
+    pub(super) fn gate(&self, target: TargetArguments) -> Result<GateResult> {
+        let question = Question::resolve(&self.dir, &target.into_target()?, self.config()?)?;
+        gate::ask(Some(&self.store), &question).map(GateResult::from)
+    }
+
+    /// Runs git or the store without holding up the connection.
+    pub(super) async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let tools = self.clone();
+        review::blocking(move || work(&tools)).await
+    }
+
+    /// Waits for a cancelled review to stop its engines and remove its snapshot.
+    pub(super) async fn until_idle(&self) {
+        drop(self.reviewing.lock().await);
+    }
+
+    /// The fault is not passed on, since it may quote the threshold.
+    fn config(&self) -> Result<Config> {
+        (self.load_config)().map_err(|_| {
+            Error::input("the user's configuration cannot be read").hint("ask the user to run `tribunal doctor`")
+        })
+    }
+
+    fn repository(&self) -> Result<String> {
+        Repository::discover(&self.dir)?.map_or(Ok(NO_REPOSITORY.to_owned()), |repository| repository.identity())
+    }
+}
