@@ -76,6 +76,8 @@ pub(super) enum Command {
         #[command(flatten)]
         output: PlainOutput,
     },
+    /// Decide on a review's findings one at a time, and have an engine patch them
+    Pair(super::pair::PairArgs),
     /// Say whether a review or one of its findings was right
     Judge(JudgeArgs),
     /// Show how often each engine and check has been right, the weakest first
@@ -88,6 +90,8 @@ pub(super) enum Command {
     Eval(EvalArgs),
     #[command(flatten)]
     Daemon(super::daemon::DaemonCommand),
+    /// Serve reviews, findings and the gate to a coding agent, over MCP on stdio
+    Mcp,
     /// Show each engine, its login and who is billed
     Doctor(PlainOutput),
     /// Write a starting policy for this repository and a starting user configuration
