@@ -1,18 +1,29 @@
 //! A rule sees that a value is built in, but not who chooses it.
 
 use crate::change::syntax::Node;
-use crate::checks::pattern::{listed, re};
+use crate::checks::pattern::re;
 
-/// These match on the shape of a statement alone, with no sign of a request.
-const BLIND_TO_ORIGIN: &str = "sql-injection command-injection code-injection unsafe-yaml unsafe-deserialisation";
-
-/// Whether the place of a match suggests that the value is the developer's own.
+/// Whether the surroundings of a match suggest that the value is the program's own.
 pub(super) fn is_probably_trusted(rule: &str, path: &str, node: Node) -> bool {
-    let is_tooling =
-        re!(r"(?i)^(?:scripts?|tools?|tasks|build|misc|dev|hack)/|(?:rake|grunt|gulp|fab|nox)file|\.rake$");
-    let is_about_schema = || {
-        re!(r"(?:dialects?|migrations?)/").is_match(path)
-            || re!(r"(?i)information_schema|sqlite_(?:master|sequence)|\bpg_[a-z]+|\bsys\.[a-z]").is_match(node.text())
+    let is_for_developers = re!(
+        r"(?i)^(?:scripts?|tools?|tasks|build|misc|dev|hack)/|(?:rake|grunt|gulp|fab|nox)file|\.rake$",
+        r"|(?:^|/)test(?:ing|_?utils?|_?helpers?)?[./]"
+    );
+    let file = node.ancestors().last().unwrap_or(node).text();
+    let has_no_peer = || !re!(r"\b(?:request|req)\.|\bparams\[|\.recv\(|\bsocket\b").is_match(file);
+    let is_own = match rule {
+        "sql-injection" => {
+            re!(r"(?:dialects?|migrations?)/").is_match(path)
+                || re!(r"(?i)information_schema|sqlite_(?:master|sequence)|\bpg_[a-z]+").is_match(node.text())
+        }
+        // It reads back what it wrote, or is a worker that is handed its job.
+        "unsafe-deserialisation" => {
+            re!(r"(?i)(?:pickle|dill|marshal)\.dump|ObjectOutputStream").is_match(file)
+                || file.contains("__main__") && has_no_peer()
+        }
+        "command-injection" | "code-injection" | "unsafe-yaml" | "tls-disabled" => false,
+        // The other rules see a request, or are the repository's own.
+        _ => return false,
     };
-    listed(BLIND_TO_ORIGIN, rule) && (is_tooling.is_match(path) || rule == "sql-injection" && is_about_schema())
+    is_own || is_for_developers.is_match(path)
 }

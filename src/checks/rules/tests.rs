@@ -200,4 +200,6 @@ fn a_value_that_is_probably_the_developers_own_gives_a_hint() {
     ] {
         assert_eq!(Fixture::new().add(path, &file("py", code)).found("syntax_rules"), [format!("{path}:1 HIGH?")]);
     }
+    let cache = Fixture::new().add("cache.py", "a = pickle.loads(db[key])\ndb[key] = pickle.dumps(a)\n");
+    assert_eq!(cache.found("syntax_rules"), ["cache.py:1 MEDIUM?"]);
 }

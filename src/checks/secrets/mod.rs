@@ -47,7 +47,8 @@ fn in_hunk(unit: &Unit, hunk: &Hunk) -> Vec<Flag> {
             Kind::Assigned => is_local && certainty == Certainty::Inference || is_foreign(unit.path, &unit.file.new),
             // Documentation in the source shows throwaway keys.
             Kind::PrivateKey => {
-                is_foreign(unit.path, &unit.file.new) || unit.is_source() && re!(r"^\s*(?://[/!]|\* )").is_match(&line.text)
+                is_foreign(unit.path, &unit.file.new)
+                    || unit.is_source() && re!(r"^\s*(?://[/!]|\* )").is_match(&line.text)
             }
             Kind::Issued(_) | Kind::Opaque => false,
         };
@@ -77,7 +78,8 @@ fn weigh(unit: &Unit, kind: Kind, value: &str, number: u32, line: &str) -> Optio
         matches!(unit.file.role, FileRole::Test | FileRole::Docs)
             || unit::is_fixture(unit.path)
             || unit::is_sample(unit.path)
-            || re!(r"\.(?:example|sample|template|dist)\b|[-_]tests?/|(?:^|/)(?:test|example)\.\w+$").is_match(unit.path)
+            || re!(r"\.(?:example|sample|template|dist)\b|[-_]tests?/|(?:^|/)(?:test|example)\.\w+$")
+                .is_match(unit.path)
             || unit.path.ends_with(".rs") && unit.head().is_inline_test(number)
     };
     match kind {

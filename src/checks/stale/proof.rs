@@ -71,7 +71,9 @@ impl Removed<'_> {
 
     /// Whether a bare name in this file has nothing else to fall back on.
     pub(super) fn is_only_meaning(&self, name: Node, version: &Version) -> bool {
-        let is_imported = |import: &imports::Import| matches!(self.language, Language::Java | Language::Go) && holds(import.node.text(), self.name);
+        let is_imported = |import: &imports::Import| {
+            matches!(self.language, Language::Java | Language::Go) && holds(import.node.text(), self.name)
+        };
         let has_wildcard =
             self.language == Language::Java && self.owner.is_none() && version.all_code().contains(".*;");
         let is_through_class = matches!(self.language, Language::Java | Language::Ruby | Language::C)

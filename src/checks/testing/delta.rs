@@ -137,9 +137,10 @@ fn disabled(suite: &Suite, line: u32) -> Option<Flag> {
         return None;
     }
     let severity = if old.is_some() { Severity::Medium } else { Severity::Low };
+    let fate = if code.contains("xfail") { "allowed to fail" } else { "skipped" };
     flag(
         severity,
-        format!("Test `{}` is skipped", case.name),
+        format!("Test `{}` is {fate}", case.name),
         "Its failure can no longer fail the suite.",
         "Make the test pass, and let it run.",
     )
