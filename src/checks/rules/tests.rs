@@ -195,6 +195,7 @@ fn a_faulty_rule_names_its_file_line_and_cause() {
 #[test]
 fn a_value_that_is_probably_the_developers_own_gives_a_hint() {
     for (path, code) in [
+        ("db.py", "q = 'DELETE FROM a WHERE day < %s' % self.cutoff"),
         ("scripts/pack.py", "os.system('tar cf ' + name)"),
         ("db.py", "q = f\"SELECT sql FROM sqlite_master WHERE name = '{table}'\""),
     ] {
