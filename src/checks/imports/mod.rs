@@ -22,7 +22,7 @@ pub(super) use standard::{is_built_in, is_standard_module};
 use super::Scene;
 use super::observed::{Flag, Observed};
 use super::pattern::{Pattern, re, words};
-use super::repo::{Mentions, holds, starting_with, stem};
+use super::repo::{Mentions, exists, holds, normalise, starting_with, stem};
 use super::unit::{Unit, is_sample};
 use super::version::Version;
 use crate::change::classify::{folder, role_of};
@@ -132,8 +132,11 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, providers: &P
             let is_new =
                 |(name, line): &&(&str, u32)| !matches!(*name, "*" | "default") && unit.introduces(*line, *line);
             // Which of two modules of one name wins depends on how the program is started.
-            let is_scope_known =
-                path != unit.path && package.is_none_or(|top| !is_standard_module(top, import.language));
+            let has_rival = |top: &str| {
+                let sibling = exists(providers.paths, &normalise(&format!("{}/{top}.py", folder(unit.path))));
+                is_standard_module(top, import.language) || sibling.is_some_and(|sibling| sibling != path)
+            };
+            let is_scope_known = path != unit.path && !package.is_some_and(has_rival);
             for &(name, line) in import.names.iter().filter(is_new) {
                 if !exports(providers.tree, providers.paths, path, name)? {
                     let title = format!("`{name}` does not exist in `{module}`");

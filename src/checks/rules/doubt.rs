@@ -23,6 +23,7 @@ pub(super) fn is_probably_trusted(rule: &str, path: &str, node: Node) -> bool {
                 || file.contains("__main__") && has_no_peer()
         }
         "command-injection" => inserts_only_own_fields(node) && has_no_peer(),
+        "built-html" => !re!(r"\blocation\.|\.value\b|\b(?:params|query|data|response|user)").is_match(node.text()),
         "code-injection" | "unsafe-yaml" | "tls-disabled" => false,
         // The other rules see a request, or are the repository's own.
         _ => return false,

@@ -28,6 +28,7 @@ impl Removed<'_> {
         hits.iter().any(|hit| has_shared_scope && is_unread(hit) || restores(hit))
             || self.owner.is_some_and(|owner| self.may_be_inherited_by(owner))
             || match self.language {
+                Language::JavaScript => re!(r"\w = (?:module\.)?exports\b").is_match(self.unit.head().all_code()),
                 Language::C => self.may_come_from_a_library(hits),
                 Language::Ruby if self.owner.is_none() && self.name.starts_with(char::is_uppercase) => {
                     !is_home_of_class(self.unit.old_path(), self.name)
