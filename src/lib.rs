@@ -14,6 +14,7 @@ mod model;
 mod process;
 mod report;
 mod review;
+mod shadow;
 mod store;
 #[cfg(test)]
 mod testing;

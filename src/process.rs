@@ -52,7 +52,17 @@ impl Output {
 }
 
 /// Whether this returns or is dropped, the whole group is killed.
-pub(crate) async fn run(mut command: Command, input: &str, stop: &CancellationToken) -> Result<Output, Halt> {
+pub(crate) async fn run(command: Command, input: &str, stop: &CancellationToken) -> Result<Output, Halt> {
+    let (ended, stdout, stderr) = run_keeping_output(command, input, stop).await?;
+    Ok(Output { status: ended?, stdout, stderr })
+}
+
+/// As [`run`], but also gives what a program that was halted had printed. It fails only if none started.
+pub(crate) async fn run_keeping_output(
+    mut command: Command,
+    input: &str,
+    stop: &CancellationToken,
+) -> Result<(Result<ExitStatus, Halt>, String, String), Halt> {
     let group = Group::start().map_err(|cause| broken("cannot start /bin/sh", &cause))?;
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command.process_group(group.id.as_raw_nonzero().get()).kill_on_drop(true);
@@ -80,7 +90,7 @@ pub(crate) async fn run(mut command: Command, input: &str, stop: &CancellationTo
     }
     // Lossy, so that one stray byte does not change how the rest is read.
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ok(Output { status: ended?, stdout: text(&stdout), stderr: text(&stderr) })
+    Ok((ended, text(&stdout), text(&stderr)))
 }
 
 /// Waits for both the exit and the end of output, which can come in either order.

@@ -86,6 +86,8 @@ pub(super) enum Command {
     Advise(AdviseArgs),
     /// Measure precision and recall on labelled changes
     Eval(EvalArgs),
+    /// Rebuild a module from its documentation, and compare it with the original
+    Shadow(super::shadow::ShadowArgs),
     #[command(flatten)]
     Daemon(super::daemon::DaemonCommand),
     /// Show each engine, its login and who is billed

@@ -14,6 +14,7 @@ mod measure;
 mod output;
 mod progress;
 mod review;
+mod shadow;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -62,6 +63,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Calibrate(args) => calibrate::run(&place, args),
         Command::Advise(args) => measure::advise(&place, &args),
         Command::Eval(args) => measure::evaluate(&place, &args),
+        Command::Shadow(args) => return shadow::run(&place, args),
         Command::Daemon(command) => return daemon::run(&place, command),
         Command::Doctor(output) => doctor::run(&place, output),
         Command::Init(output) => init::run(&place, output),

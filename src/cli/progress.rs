@@ -101,6 +101,8 @@ impl Display {
 
 fn doing(role: Role) -> &'static str {
     match role {
+        Role::ShadowDeveloper => "writing the shadow",
+        Role::ShadowReviewer => "comparing the two versions",
         Role::Rubric => "writing the rubric",
         Role::Review => "reviewing",
         Role::Verify => "cross-examining",
@@ -109,6 +111,8 @@ fn doing(role: Role) -> &'static str {
 
 fn done(role: Role) -> &'static str {
     match role {
+        Role::ShadowDeveloper => "wrote the shadow",
+        Role::ShadowReviewer => "compared the two versions",
         Role::Rubric => "wrote the rubric",
         Role::Review => "reviewed",
         Role::Verify => "cross-examined",

@@ -17,6 +17,7 @@ pub(crate) struct Config {
     pub(crate) panel: Option<Vec<String>>,
     pub(crate) meta_judge: Option<String>,
     pub(crate) analysers: BTreeMap<String, Analyser>,
+    pub(crate) shadow: super::ShadowSettings,
     pub(crate) budget: Budget,
     pub(crate) policy: Policy,
     pub(crate) daemon: DaemonSettings,
@@ -56,6 +57,7 @@ impl Config {
             panel: layer.panel,
             meta_judge: layer.meta_judge,
             analysers: layer.analysers.unwrap_or_default().0,
+            shadow: layer.shadow.unwrap_or_default(),
             budget: budget.with(layer.budget.unwrap_or_default()),
             policy,
             daemon: layer.daemon.unwrap_or_default(),
@@ -66,6 +68,7 @@ impl Config {
         for (key, name) in seats.chain(config.meta_judge.iter().map(|name| ("meta_judge", name))) {
             config.engine(name).map_err(|error| origin.error(key, error))?;
         }
+        config.check_shadow().map_err(|(key, cause)| origin.error(&key, cause))?;
         for (name, schedule) in &config.schedules {
             let at = format!("schedules.{name}");
             check_name(name).map_err(|error| origin.error(&at, error))?;

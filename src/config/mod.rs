@@ -11,6 +11,7 @@ mod layers;
 mod patterns;
 mod policy;
 mod recipe;
+pub(crate) mod shadow;
 pub(crate) mod yaml;
 
 pub(crate) use budget::Budget;
@@ -22,6 +23,7 @@ pub(crate) use layers::Config;
 pub(crate) use patterns::Patterns;
 pub(crate) use policy::{Gate, Policy};
 pub(crate) use recipe::{DEFAULT_RECIPE, Recipe};
+pub(crate) use shadow::ShadowSettings;
 
 /// The repository's own settings, at its root.
 pub(crate) const POLICY_FILE: &str = ".tribunal.yaml";

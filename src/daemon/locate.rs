@@ -16,7 +16,7 @@ impl Daemon {
         // A restored store comes without its copies.
         repo.iter().filter(|repo| !self.mirror(repo).is_ready()).try_for_each(|repo| self.fetch(repo).map(drop))?;
         let target = match &order.subject {
-            Subject::Commits { base: None, head } => Target::Proposed(head.clone()),
+            Subject::Commits { base: None, head } | Subject::Shadow { head, .. } => Target::Proposed(head.clone()),
             Subject::Commits { base: Some(base), head } => {
                 // Policy is read where a range starts. That must be the tip, since an author chooses the fork.
                 let onto = order.onto.as_deref().unwrap_or("HEAD");

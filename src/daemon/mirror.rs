@@ -101,6 +101,20 @@ impl Mirror {
         self.git(&["show-ref", "--verify", "--hash", &format!("refs/heads/{branch}")]).ok()
     }
 
+    pub(super) fn has_file(&self, commit: &str, path: &str) -> bool {
+        self.git(&["cat-file", "-e", &format!("{commit}:{path}")]).is_ok()
+    }
+
+    /// Writes a commit's files to a new folder in `scratch`, and returns that.
+    pub(super) fn export(&self, commit: &str, scratch: &Path) -> Result<PathBuf> {
+        let files = scratch.join("files");
+        let prefix = format!("--prefix={}/", files.display());
+        for args in [&["read-tree", commit][..], &["checkout-index", "--all", &prefix]] {
+            run(self.command(args).env("GIT_INDEX_FILE", scratch.join("index")), "")?;
+        }
+        Ok(files)
+    }
+
     pub(super) fn merge_base(&self, a: &str, b: &str) -> Option<String> {
         self.git(&["merge-base", a, b]).ok()
     }

@@ -42,6 +42,9 @@ impl Engine for CommandEngine {
 impl CommandEngine {
     fn describe(&self, question: &Question) -> Value {
         let mut description = match question {
+            Question::ShadowDeveloper { module, files } | Question::ShadowReviewer { module, files } => {
+                json!({"module": module, "files": files})
+            }
             Question::Rubric => json!({}),
             Question::Review { files, criteria } => json!({"files": files, "criteria": criteria}),
             Question::Verify { claims } => json!({"claims": claims}),

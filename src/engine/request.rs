@@ -25,6 +25,8 @@ impl Request {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Question {
+    ShadowDeveloper { module: String, files: Vec<String> },
+    ShadowReviewer { module: String, files: Vec<String> },
     Rubric,
     Review { files: Vec<String>, criteria: Vec<String> },
     Verify { claims: Vec<ClaimRef> },
@@ -33,6 +35,8 @@ pub(crate) enum Question {
 impl Question {
     pub(super) fn role(&self) -> Role {
         match self {
+            Self::ShadowDeveloper { .. } => Role::ShadowDeveloper,
+            Self::ShadowReviewer { .. } => Role::ShadowReviewer,
             Self::Rubric => Role::Rubric,
             Self::Review { .. } => Role::Review,
             Self::Verify { .. } => Role::Verify,

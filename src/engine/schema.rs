@@ -4,10 +4,13 @@
 use serde_json::{Value, json};
 
 use super::Request;
+use crate::model::shadow::{GapKind, Recommendation};
 use crate::model::{Category, Decision, Role, Severity, Side};
 
 pub(super) fn of(role: Role) -> Value {
     match role {
+        Role::ShadowDeveloper => shadow_developer(),
+        Role::ShadowReviewer => shadow_reviewer(),
         Role::Rubric => rubric(),
         Role::Review => review(),
         Role::Verify => verify(),
@@ -18,6 +21,18 @@ pub(super) fn of(role: Role) -> Value {
 pub(super) fn appended_to_prompt(request: &Request) -> String {
     let schema = of(request.question.role());
     format!("{}\n\nAnswer with one JSON object that fits this JSON Schema:\n{schema}\n", request.prompt)
+}
+
+fn shadow_developer() -> Value {
+    object([("files", list(object([("path", string()), ("content", string())]))), ("card", string())])
+}
+
+fn shadow_reviewer() -> Value {
+    let correct = json!({"type": "boolean"});
+    let algorithm = object([("name", string()), ("reason", string()), ("quote", string()), ("correct", correct)]);
+    let gap = object([("kind", one_of(GapKind::ALL)), ("title", string()), ("rationale", string()), ("fix", string())]);
+    let advice = one_of(Recommendation::ALL);
+    object([("algorithms", list(algorithm)), ("gaps", list(gap)), ("reason", string()), ("recommendation", advice)])
 }
 
 fn rubric() -> Value {

@@ -12,6 +12,7 @@ use crate::model::FailureKind;
 
 pub(super) struct ScriptedEngine {
     script: Arc<Script>,
+    shadows: [AtomicUsize; 2],
     rubrics: AtomicUsize,
     reviews: AtomicUsize,
     verifications: AtomicUsize,
@@ -19,7 +20,7 @@ pub(super) struct ScriptedEngine {
 
 impl ScriptedEngine {
     pub(super) fn new(script: Arc<Script>) -> Self {
-        Self { script, rubrics: 0.into(), reviews: 0.into(), verifications: 0.into() }
+        Self { script, shadows: Default::default(), rubrics: 0.into(), reviews: 0.into(), verifications: 0.into() }
     }
 }
 
@@ -29,6 +30,14 @@ impl Engine for ScriptedEngine {
         let script = &self.script;
         let absent = || Failure::new(FailureKind::Failed, format!("its script has no `{}`", request.question.role()));
         match &request.question {
+            Question::ShadowDeveloper { module, .. } | Question::ShadowReviewer { module, .. } => {
+                let step = match request.question {
+                    Question::ShadowDeveloper { .. } => next(&script.shadow_developer, &self.shadows[0]),
+                    _ => next(&script.shadow_reviewer, &self.shadows[1]),
+                };
+                play(step.ok_or_else(absent)?, turn, |step| json!(step.modules.as_ref().and_then(|it| it.get(module))))
+                    .await
+            }
             Question::Rubric => play(next(&script.rubric, &self.rubrics).ok_or_else(absent)?, turn, rubric).await,
             Question::Review { files, criteria } => {
                 let step = next(&script.review, &self.reviews).ok_or_else(absent)?;

@@ -41,6 +41,9 @@ enum Outcome {
 impl Subject {
     fn new(engine: &str, request: &Request) -> Self {
         let (mut files, mut claims) = match &request.question {
+            Question::ShadowDeveloper { files, .. } | Question::ShadowReviewer { files, .. } => {
+                (files.clone(), Vec::new())
+            }
             Question::Rubric => (Vec::new(), Vec::new()),
             Question::Review { files, .. } => (files.clone(), Vec::new()),
             Question::Verify { claims } => (Vec::new(), claims.clone()),

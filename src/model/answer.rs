@@ -7,7 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::{Claim, named_enum};
 
 named_enum! {
-    Role { Rubric = "rubric", Review = "review", Verify = "verify" }
+    Role {
+        ShadowDeveloper = "shadow-developer",
+        ShadowReviewer = "shadow-reviewer",
+        Rubric = "rubric",
+        Review = "review",
+        Verify = "verify",
+    }
 }
 
 /// A usable answer in the role `review`.

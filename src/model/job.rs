@@ -41,6 +41,8 @@ pub(crate) enum Subject {
     Patch { digest: String },
     /// With no base, `head` against its parent.
     Commits { base: Option<String>, head: String },
+    /// No review, but a shadow run of one module.
+    Shadow { head: String, module: String },
 }
 
 impl Order {

@@ -18,6 +18,7 @@ mod prediction;
 mod report;
 mod rubric;
 mod schedule;
+pub(crate) mod shadow;
 mod source;
 mod test_quality;
 pub(crate) mod text;

@@ -23,6 +23,8 @@ named_enum! {
         Incomplete = "incomplete",
         /// AI-written changes that are due a second look.
         FollowUps = "follow-ups",
+        /// Shadow validation of the configured modules, on the default branch.
+        Shadow = "shadow",
     }
 }
 
@@ -125,6 +127,15 @@ impl Schedule {
         }
         if !(self.budget.usd.is_finite() && self.budget.usd > 0.0 && self.budget.calls > 0) {
             return Err(("budget", "`usd` and `calls` must be above zero".to_owned()));
+        }
+        if self.over == Over::Shadow {
+            let unused = [("since", self.since.is_some()), ("recipe", self.recipe.is_some())];
+            if let Some((key, _)) = unused.into_iter().find(|(_, is_set)| *is_set) {
+                return Err((key, "cannot go with `shadow`".to_owned()));
+            }
+            if self.engines.len() > 2 {
+                return Err(("engines", "with `shadow`, name the developer and then the reviewer".to_owned()));
+            }
         }
         if self.verdict.is_some() && !matches!(self.over, Over::Runs | Over::Incomplete) {
             return Err(("verdict", format!("filters earlier runs, so it cannot go with `{}`", self.over)));

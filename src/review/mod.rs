@@ -32,7 +32,7 @@ mod open;
 mod panel;
 mod pipeline;
 mod plan;
-mod prompt;
+pub(crate) mod prompt;
 mod recording;
 mod rubric;
 mod scope;

@@ -14,6 +14,8 @@ use crate::model::{FileChange, Hunk, LineKind, Side, text};
 
 const TEMPLATES: &[(&str, &str)] = &[
     ("parts", include_str!("../../rubrics/prompts/parts.j2")),
+    ("shadow-developer", include_str!("../../rubrics/prompts/shadow-developer.j2")),
+    ("shadow-reviewer", include_str!("../../rubrics/prompts/shadow-reviewer.j2")),
     ("rubric", include_str!("../../rubrics/prompts/rubric.j2")),
     ("review", include_str!("../../rubrics/prompts/review.j2")),
     ("verify", include_str!("../../rubrics/prompts/verify.j2")),
@@ -28,14 +30,14 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     environment
 });
 
-/// Changes whenever a template does, so that answers to older prompts are not reused.
+/// Changes whenever a review's template does, so that answers to older prompts are not reused.
 pub(super) fn templates_digest() -> String {
-    text::digest(TEMPLATES.iter().map(|(_, source)| source))
+    text::digest(TEMPLATES.iter().filter(|(name, _)| !name.starts_with("shadow-")).map(|(_, source)| source))
 }
 
 /// The fence is a digest of all that it encloses, so no enclosed text can close it, and equal
 /// requests still have equal prompts.
-pub(super) fn render(template: &str, mut values: Value) -> String {
+pub(crate) fn render(template: &str, mut values: Value) -> String {
     values["fence"] = json!(text::digest([values.to_string()])[..12]);
     let rendered = ENVIRONMENT.get_template(template).and_then(|template| template.render(Serde(&values)));
     rendered.expect("the embedded templates accept any text")

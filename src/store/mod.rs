@@ -10,6 +10,7 @@ mod log;
 mod memory;
 mod registry;
 mod runs;
+mod shadow;
 mod upkeep;
 
 use std::fs::{self, DirBuilder};

@@ -55,6 +55,7 @@ impl Store {
         self.write(|writer| {
             jobs::prune(writer, cutoff, &kept)?;
             batches::prune(writer, cutoff)?;
+            super::shadow::prune(writer, cutoff)?;
             // Ids start with the time, so this also finds the calls of runs that never finished.
             let ids_before = cutoff.new_id();
             let is_stale = |run: &str| run < ids_before.as_str() && !kept.contains(run);

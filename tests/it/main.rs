@@ -16,6 +16,8 @@ mod promises;
 mod rereview;
 mod schedules;
 mod scope;
+mod shadow_blocks;
+mod shadow_runs;
 mod support;
 mod targets;
 mod vendor_clis;

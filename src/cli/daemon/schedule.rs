@@ -66,7 +66,7 @@ pub(in crate::cli) struct AddArgs {
     /// The zone that the pattern is read in, such as Europe/Paris [default: UTC]
     #[arg(long, value_name = "ZONE")]
     time_zone: Option<String>,
-    /// commits, branches, runs, incomplete or follow-ups
+    /// commits, branches, runs, incomplete, follow-ups or shadow
     #[arg(long, value_name = "WHAT", default_value = "commits")]
     over: Over,
     /// A registered repository [default: all]

@@ -15,6 +15,10 @@ use crate::model::{Category, Criterion, Decision, FailureKind, Result, Severity,
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Script {
+    #[serde(rename = "shadow-developer")]
+    pub(crate) shadow_developer: Steps<ShadowStep>,
+    #[serde(rename = "shadow-reviewer")]
+    pub(crate) shadow_reviewer: Steps<ShadowStep>,
     pub(crate) rubric: Steps<RubricStep>,
     pub(crate) review: Steps<ReviewStep>,
     pub(crate) verify: Steps<VerifyStep>,
@@ -67,6 +71,7 @@ macro_rules! step {
     };
 }
 
+step!(ShadowStep { modules: std::collections::BTreeMap<String, serde_json::Value> });
 step!(RubricStep { criteria: Vec<Criterion>, severity_ladder: SeverityLadder });
 step!(ReviewStep {
     reviewed: Vec<String>,

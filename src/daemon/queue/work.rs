@@ -10,7 +10,7 @@ use super::{logged, spool};
 use crate::checks::mask;
 use crate::config::Budget;
 use crate::daemon::Daemon;
-use crate::model::{Allowance, Batch, DAY, Event, FailureKind, Job, JobState, Result, Time, Verdict};
+use crate::model::{Allowance, Batch, DAY, Event, FailureKind, Job, JobState, Result, Subject, Time, Verdict};
 use crate::review::{self, Answers, Assignment, Options, Scope, Services, SharedRubric};
 
 /// For an engine that is out of quota and not paused.
@@ -20,8 +20,13 @@ const STORE_RETRY: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 enum Ending {
     Done(Verdict),
+    /// A shadow run, which has a score and no verdict.
+    Scored(String),
     Failed(String),
-    Wait { until: Time, why: String },
+    Wait {
+        until: Time,
+        why: String,
+    },
     BatchBudgetSpent,
     Interrupted,
 }
@@ -54,6 +59,7 @@ pub(super) async fn run(daemon: Arc<Daemon>, job: Job, cancel: CancellationToken
 fn settle(daemon: &Daemon, id: &str, ending: Ending) -> Result<()> {
     let (state, note) = match &ending {
         Ending::Done(_) => (JobState::Done, None),
+        Ending::Scored(note) => (JobState::Done, Some(note.clone())),
         Ending::Failed(why) => (JobState::Failed, Some(why.clone())),
         Ending::Wait { why, .. } => (JobState::Queued, Some(why.clone())),
         Ending::BatchBudgetSpent => (JobState::Cancelled, Some("the batch's budget is spent".to_owned())),
@@ -88,11 +94,28 @@ fn attempt(daemon: &Arc<Daemon>, job: &Job, cancel: &CancellationToken) -> Resul
         config.budget.calls_per_run = config.budget.calls_per_run.min(budget.calls - spent.calls);
         config.budget.usd_per_run = config.budget.usd_per_run.min(budget.usd - spent.usd);
     }
+    if let Subject::Shadow { head, module } = &job.order.subject {
+        let (watch, services) = watched(daemon, job, config.budget, cancel);
+        let scored = daemon.run_shadow(job, (head, module), &config, &services);
+        return scored.map(Ending::Scored).or_else(|error| watch.take_hold().ok_or(error));
+    }
     let scope = Scope::new(options(daemon, job, batch.as_ref())?, config)?;
+    let (watch, services) = watched(daemon, job, scope.config.budget, cancel);
+    match Handle::current().block_on(review::run(scope, &services)) {
+        Ok(finished) => {
+            daemon.live.count("review_seconds_total", String::new(), finished.report.usage.seconds);
+            daemon.live.count("reviews_total", format!("verdict={:?}", finished.report.verdict.as_str()), 1.0);
+            Ok(Ending::Done(finished.report.verdict))
+        }
+        Err(error) => watch.take_hold().ok_or(error),
+    }
+}
+
+fn watched(daemon: &Arc<Daemon>, job: &Job, budget: Budget, cancel: &CancellationToken) -> (Arc<Watch>, Services) {
     let watch = Arc::new(Watch {
         daemon: daemon.clone(),
         job: job.clone(),
-        budget: scope.config.budget,
+        budget,
         cancel: cancel.child_token(),
         hold: Mutex::default(),
     });
@@ -103,14 +126,7 @@ fn attempt(daemon: &Arc<Daemon>, job: &Job, cancel: &CancellationToken) -> Resul
         cancel: watch.cancel.clone(),
         events: Arc::new(move |event| watching.observe(&event)),
     };
-    match Handle::current().block_on(review::run(scope, &services)) {
-        Ok(finished) => {
-            daemon.live.count("review_seconds_total", String::new(), finished.report.usage.seconds);
-            daemon.live.count("reviews_total", format!("verdict={:?}", finished.report.verdict.as_str()), 1.0);
-            Ok(Ending::Done(finished.report.verdict))
-        }
-        Err(error) => watch.hold.lock().unwrap_or_else(PoisonError::into_inner).take().ok_or(error),
-    }
+    (watch, services)
 }
 
 fn is_spent(budget: Allowance, spent: Allowance) -> bool {
@@ -153,6 +169,10 @@ struct Watch {
 }
 
 impl Watch {
+    fn take_hold(&self) -> Option<Ending> {
+        self.hold.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
     fn observe(&self, event: &Event) {
         tracing::debug!(?event);
         self.daemon.live.observe(&self.job.id, event);

@@ -2,6 +2,7 @@
 
 mod batch;
 mod follow_up;
+mod shadow;
 mod standalone;
 mod targets;
 #[cfg(test)]

@@ -54,6 +54,7 @@ impl Daemon {
                 }
             }
             Over::Runs | Over::Incomplete => self.select_runs(&repos, schedule, oldest, &mut selection)?,
+            Over::Shadow => self.select_modules(&repos, schedule, &mut selection)?,
             Over::FollowUps => self.select_follow_ups(&repos, schedule, now, &mut selection)?,
         }
         for Selected { order, .. } in &mut selection.targets {

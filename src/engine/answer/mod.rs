@@ -6,6 +6,7 @@ mod finding;
 mod review;
 mod rubric;
 mod rulings;
+pub(super) mod shadow;
 #[cfg(test)]
 mod tests;
 

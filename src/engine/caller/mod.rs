@@ -2,6 +2,7 @@
 
 mod attempt;
 mod ledger;
+mod shadow;
 #[cfg(test)]
 mod tests;
 

@@ -7,6 +7,7 @@ mod learning;
 mod page;
 mod review;
 mod setup;
+pub(crate) mod shadow;
 
 pub(crate) use gate::{gate, signoff};
 pub(crate) use history::{Explanation, Open, calls, explanation, open_findings, runs};

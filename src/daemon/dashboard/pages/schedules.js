@@ -16,6 +16,7 @@ const SUBJECTS = {
   runs: "Earlier runs",
   incomplete: "Runs that were refused or short of engines",
   "follow-ups": "AI-written changes that are due a second look",
+  shadow: "Modules rebuilt from their cards",
 };
 /** @type {Record<string, string>} */
 const ORIGINS = { CONFIG: "from the configuration", BUILT_IN: "built in" };

@@ -1,0 +1,144 @@
+//! The `shadow` section of the user's configuration. It names commands, so a repository cannot have one.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer};
+
+use super::Config;
+use super::yaml::UniqueMap;
+use crate::model::{Period, text};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(5);
+const MAX_CRITICALITY: u8 = 5;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ShadowSettings {
+    pub(crate) developer: Option<String>,
+    pub(crate) reviewer: Option<String>,
+    build: Option<String>,
+    test: Option<String>,
+    benchmark: Option<String>,
+    timeout: Option<Period>,
+    pub(crate) modules: UniqueMap<ShadowModule>,
+}
+
+/// Its commands and its timeout replace those of the section.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ShadowModule {
+    pub(crate) card: ProjectPath,
+    pub(crate) sources: Vec<ProjectPath>,
+    #[serde(default)]
+    pub(crate) headers: Vec<ProjectPath>,
+    #[serde(default)]
+    pub(crate) tests: Vec<ProjectPath>,
+    #[serde(default)]
+    pub(crate) notes: Vec<ProjectPath>,
+    #[serde(default = "least_critical")]
+    pub(crate) criticality: u8,
+    build: Option<String>,
+    test: Option<String>,
+    benchmark: Option<String>,
+    timeout: Option<Period>,
+}
+
+fn least_critical() -> u8 {
+    1
+}
+
+/// A path that stays inside the project, in its one plain spelling.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ProjectPath(String);
+
+impl ProjectPath {
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<'de> Deserialize<'de> for ProjectPath {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        text::deserialize_parsed(from, |text| {
+            let parts: Vec<&str> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+            match text.starts_with('/') || parts.is_empty() || parts.contains(&"..") {
+                true => Err(format!("`{text}` is not a path inside the project, such as src/ring.c")),
+                false => Ok(Self(parts.join("/"))),
+            }
+        })
+    }
+}
+
+/// Lines for `/bin/sh`.
+#[derive(Clone, Copy)]
+pub(crate) struct Commands<'a> {
+    pub(crate) build: Option<&'a str>,
+    pub(crate) test: &'a str,
+    pub(crate) benchmark: Option<&'a str>,
+    /// For each of them.
+    pub(crate) timeout: Duration,
+}
+
+impl ShadowSettings {
+    /// The user's file serves every project, and a module belongs to those that have its card.
+    pub(crate) fn modules_in<'a>(&'a self, root: &Path) -> impl Iterator<Item = (&'a str, &'a ShadowModule)> {
+        let present = self.modules.0.iter().filter(move |(_, module)| root.join(module.card.as_str()).exists());
+        present.map(|(id, module)| (id.as_str(), module))
+    }
+
+    /// `None` without a test command.
+    pub(crate) fn commands<'a>(&'a self, module: &'a ShadowModule) -> Option<Commands<'a>> {
+        Some(Commands {
+            build: module.build.as_deref().or(self.build.as_deref()),
+            test: module.test.as_deref().or(self.test.as_deref())?,
+            benchmark: module.benchmark.as_deref().or(self.benchmark.as_deref()),
+            timeout: module.timeout.or(self.timeout).map_or(DEFAULT_TIMEOUT, |period| period.0),
+        })
+    }
+}
+
+impl ShadowModule {
+    /// What the shadow-developer is given.
+    fn shown(&self) -> impl Iterator<Item = &ProjectPath> {
+        [&self.card].into_iter().chain(&self.notes).chain(&self.headers).chain(&self.tests)
+    }
+
+    fn fault(&self) -> Option<(&'static str, String)> {
+        let is_repeated = |source: &&ProjectPath| self.sources.iter().filter(|other| other == source).count() > 1;
+        if self.sources.is_empty() {
+            Some(("sources", "name at least one file".to_owned()))
+        } else if let Some(ProjectPath(path)) = self.sources.iter().find(is_repeated) {
+            Some(("sources", format!("{path} is listed twice")))
+        } else if let Some(ProjectPath(path)) = self.shown().find(|path| self.sources.contains(path)) {
+            Some(("sources", format!("{path} is also listed among the files that the shadow-developer is given")))
+        } else {
+            let is_in_range = (1..=MAX_CRITICALITY).contains(&self.criticality);
+            (!is_in_range).then(|| ("criticality", format!("must be from 1 to {MAX_CRITICALITY}")))
+        }
+    }
+}
+
+/// An id becomes part of a macro's name.
+pub(crate) fn check_id(id: &str) -> Result<(), String> {
+    let is_name = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    match is_name && id != "ALL" {
+        true => Ok(()),
+        false => Err(format!("`{}` cannot be a module's id; an id is like S01", text::shorten(id, 80))),
+    }
+}
+
+impl Config {
+    /// The faulty key, and the cause.
+    pub(super) fn check_shadow(&self) -> Result<(), (String, String)> {
+        for (key, name) in [("developer", &self.shadow.developer), ("reviewer", &self.shadow.reviewer)] {
+            let engine = name.as_deref().map(|name| self.engine(name)).transpose();
+            engine.map_err(|error| (format!("shadow.{key}"), error.message))?;
+        }
+        for (id, module) in &self.shadow.modules.0 {
+            check_id(id).map_err(|cause| (format!("shadow.modules.{id}"), cause))?;
+            module.fault().map_or(Ok(()), |(key, cause)| Err((format!("shadow.modules.{id}.{key}"), cause)))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,74 @@
+//! Changes several files of the working tree: all of them, or none.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use tempfile::{Builder, TempPath};
+
+use super::files;
+use crate::model::{Error, Result};
+
+#[derive(Clone)]
+pub(super) struct Edit {
+    /// Relative to the project.
+    pub(super) path: PathBuf,
+    /// `None` for a new file.
+    pub(super) before: Option<Vec<u8>>,
+    pub(super) after: Vec<u8>,
+}
+
+/// Both versions of every file are on disk before the first is renamed, so that undoing needs no room.
+pub(super) fn commit(root: &Path, edits: &[Edit]) -> Result<()> {
+    let unwritable = |path: &Path, cause| Error::failure(format!("{} cannot be written: {cause}", path.display()));
+    let mut staged = Vec::new();
+    for Edit { path, before, after } in edits {
+        let target = root.join(path);
+        let both = || {
+            files::refuse_links(root, path)?;
+            if target.exists().then(|| files::read(&target)).transpose()? != *before {
+                return Err(Error::input(format!("{}: was changed by something else meanwhile", path.display())));
+            }
+            let stage = |bytes: &[u8]| stage(&target, bytes).map_err(|cause| unwritable(path, cause));
+            Ok((stage(after)?, before.as_deref().map(stage).transpose()?))
+        };
+        let (new, old) = both().map_err(|error| error.hint("no file was changed"))?;
+        staged.push((target, new, old));
+    }
+    let mut done = Vec::new();
+    for (target, new, old) in staged {
+        if let Err(failed) = new.persist(&target) {
+            return Err(unwritable(&target, failed.error).hint(undo(done)));
+        }
+        done.push((target, old));
+    }
+    Ok(())
+}
+
+/// A file beside `target`, with its mode and, where that is allowed, its owner.
+fn stage(target: &Path, bytes: &[u8]) -> io::Result<TempPath> {
+    let existing = fs::metadata(target).ok();
+    let mode = Permissions::from_mode(if existing.is_some() { 0o600 } else { 0o666 });
+    let mut file = Builder::new().prefix(".tribunal-").permissions(mode).tempfile_in(target.with_file_name(""))?;
+    file.write_all(bytes)?;
+    if let Some(existing) = existing {
+        let _ = fchown(file.as_file(), Some(existing.uid()), Some(existing.gid()));
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.as_file().sync_all()?;
+    Ok(file.into_temp_path())
+}
+
+/// Says how things stand afterwards.
+fn undo(done: Vec<(PathBuf, Option<TempPath>)>) -> String {
+    let restore = |(target, old): (PathBuf, Option<TempPath>)| match old {
+        Some(old) => {
+            let copy = old.persist(&target).err()?.path.keep().ok()?;
+            Some(format!("{} could not be put back from {}", target.display(), copy.display()))
+        }
+        None => fs::remove_file(&target).err().map(|_| format!("{} could not be removed again", target.display())),
+    };
+    let stuck: Vec<String> = done.into_iter().filter_map(restore).collect();
+    if stuck.is_empty() { "no file was changed".to_owned() } else { stuck.join("; ") }
+}

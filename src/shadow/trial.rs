@@ -1,0 +1,142 @@
+//! Builds, tests and times one version of the project.
+
+use std::path::Path;
+
+use tokio_util::sync::CancellationToken;
+
+use super::confine::{End, Ran};
+use super::edits::Edit;
+use super::scratch::Scratch;
+use super::tally::Tally;
+use crate::checks::mask;
+use crate::config::shadow::Commands;
+use crate::model::shadow::{Confinement, Trial, TrialOutcome};
+use crate::model::{Reason, Result, text, thousandths};
+
+pub(super) const SLOWER: &str = "benchmark_slower";
+const BENCHMARK_RUNS: usize = 3;
+/// A benchmark has changed only if it has by this factor and by this many seconds.
+const NOISE: (f64, f64) = (1.25, 0.1);
+
+pub(super) struct Bench<'a> {
+    pub(super) root: &'a Path,
+    pub(super) commands: Commands<'a>,
+    pub(super) cancel: &'a CancellationToken,
+}
+
+pub(super) struct Measurement {
+    outcome: TrialOutcome,
+    tally: Tally,
+    output: String,
+    benchmark_seconds: Option<f64>,
+    confinement: Confinement,
+}
+
+impl Bench<'_> {
+    /// Each version gets a copy of its own, so that neither can use what the other has built.
+    pub(super) async fn measure(&self, edits: &[Edit]) -> Result<Measurement> {
+        let scratch = Scratch::copy_of(self.root, edits)?;
+        let cell = scratch.cell();
+        let run = |script| cell.run(script, self.commands.timeout, self.cancel);
+        if let Some(build) = self.commands.build {
+            let built = run(build).await?;
+            if !matches!(built.end, End::Succeeded) {
+                return Ok(self.conclude(built, TrialOutcome::BuildFailed, Tally::default(), &scratch));
+            }
+        }
+        let tested = run(self.commands.test).await?;
+        let tally = Tally::read(&tested.output);
+        let mut measurement = self.conclude(tested, TrialOutcome::Failed, tally, &scratch);
+        if let Some(benchmark) = self.commands.benchmark.filter(|_| measurement.outcome != TrialOutcome::TimedOut) {
+            let mut fastest = f64::INFINITY;
+            for _ in 0..BENCHMARK_RUNS {
+                let Ran { end: End::Succeeded, seconds, .. } = run(benchmark).await? else { return Ok(measurement) };
+                fastest = fastest.min(seconds);
+            }
+            measurement.benchmark_seconds = Some(thousandths(fastest));
+        }
+        Ok(measurement)
+    }
+
+    fn conclude(&self, ran: Ran, if_failed: TrialOutcome, tally: Tally, scratch: &Scratch) -> Measurement {
+        let (outcome, last_line) = match ran.end {
+            End::Succeeded => (TrialOutcome::Passed, String::new()),
+            End::Failed(cause) => (if_failed, format!("({cause})")),
+            End::TimedOut => (
+                TrialOutcome::TimedOut,
+                format!("(stopped after {})", humantime::format_duration(self.commands.timeout)),
+            ),
+        };
+        // Without the copy's random name, equal runs give equal prompts.
+        let output = excerpt(&ran.output).replace(&*scratch.project.to_string_lossy(), ".");
+        let output = format!("{}\n{last_line}", mask(output.trim())).trim().to_owned();
+        Measurement {
+            outcome,
+            tally,
+            output,
+            benchmark_seconds: None,
+            confinement: ran.confinement.unwrap_or_default(),
+        }
+    }
+}
+
+impl Measurement {
+    /// For a shadow that is too broken to be put into blocks.
+    pub(super) fn unplaceable(cause: String, original: &Self) -> Self {
+        let (outcome, confinement) = (TrialOutcome::BuildFailed, original.confinement.clone());
+        Self { outcome, tally: Tally::default(), output: cause, benchmark_seconds: None, confinement }
+    }
+
+    /// The tests that count are those that `baseline` ran.
+    pub(super) fn against(&self, baseline: &Self) -> Trial {
+        let (tests, failing) = self.tally.against(&baseline.tally);
+        Trial {
+            outcome: match self.outcome {
+                TrialOutcome::Passed if tests.count < tests.total || tests.total == 0 => TrialOutcome::Failed,
+                outcome => outcome,
+            },
+            tests,
+            failing: failing.iter().map(|name| text::shorten(&mask(name), 200).into_owned()).collect(),
+            output: self.output.clone(),
+            benchmark_seconds: self.benchmark_seconds,
+            confinement: self.confinement.clone(),
+        }
+    }
+}
+
+/// A compiler's first errors and a test's last words matter most.
+fn excerpt(output: &str) -> String {
+    const EACH_END: usize = 25;
+    let mut lines: Vec<&str> = output.lines().collect();
+    if lines.len() > 2 * EACH_END {
+        lines.splice(EACH_END..lines.len() - EACH_END, ["…"]);
+    }
+    lines.iter().map(|line| text::shorten(line, 300)).collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn is_slower(before: f64, after: f64) -> bool {
+    after > before * NOISE.0 && after > before + NOISE.1
+}
+
+pub(super) fn regressions(before: &Trial, after: &Trial) -> Vec<Reason> {
+    let mut found = Vec::new();
+    let broken: Vec<&String> = after.failing.iter().filter(|name| !before.failing.contains(name)).collect();
+    if after.outcome == TrialOutcome::BuildFailed && before.outcome != after.outcome {
+        found.push(Reason::new("build_failed", "the build fails"));
+    } else if !broken.is_empty() {
+        let message = format!("{} stopped passing: {}", text::count(broken.len(), "test"), text::sample(&broken));
+        found.push(Reason::new("tests_failed", message));
+    } else if after.tests.count < before.tests.count || after.outcome > before.outcome {
+        found.push(Reason::new("tests_failed", "the test command does worse than it did"));
+    }
+    match (before.benchmark_seconds, after.benchmark_seconds) {
+        (Some(before), Some(after)) if is_slower(before, after) => {
+            found.push(Reason::new(SLOWER, format!("the benchmark takes {after:.3} s, and took {before:.3} s")));
+        }
+        (Some(_), None) if after.outcome < TrialOutcome::TimedOut => {
+            found.push(Reason::new("benchmark_failed", "the benchmark fails"));
+        }
+        _ => {}
+    }
+    found
+}
