@@ -27,7 +27,8 @@ fn read(world: &World, path: &str) -> String {
 
 /// Each line starts with `m` for a marker, `s` or `o` for a side, or a space for any other text.
 fn versions(drawn: &str) -> [String; 3] {
-    let with = |kinds: &str| drawn.split_inclusive('\n').filter(|it| kinds.contains(&it[..1])).map(|it| &it[1..]).collect();
+    let with =
+        |kinds: &str| drawn.split_inclusive('\n').filter(|it| kinds.contains(&it[..1])).map(|it| &it[1..]).collect();
     [with(" mso"), with(" o"), with(" s")]
 }
 
@@ -63,17 +64,44 @@ fn a_merge_leaves_every_other_byte_in_any_encoding() {
 #[test]
 fn markers_are_found_as_a_compiler_or_a_reader_finds_them() {
     for (path, drawn) in [
-        ("a.c", "m  #  ifdef SHADOW_S01 // new\nsa\nm#\telse /* old\nm still a comment */\nob\nm#endif /* SHADOW_S01 */"),
+        (
+            "a.c",
+            "m  #  ifdef SHADOW_S01 // new\nsa\nm#\telse /* old\nm still a comment */\nob\nm#endif /* SHADOW_S01 */",
+        ),
         ("a.cpp", "m#if defined ( SHADOW_S01 )\nsa\nm#else\nob\nm#endif\n"),
         ("a.c", "m#if defined SHADOW_S01 || \\\nm defined(SHADOW_ALL)\nsa\nm#else\nob\nm#endif\n"),
-        ("a.h", " #ifndef A_H\nm#ifdef SHADOW_S01\ns#if A\ns#elif B\ns#else\ns#endif\nm#else\no#ifdef C\no#endif\nm#endif\n #endif\n"),
-        ("a.c", " /*\n #ifdef SHADOW_S01\n */\nm#ifdef SHADOW_S01\ns// \\\ns#else\nm#else\nochar *s = \"/* \\\no#endif\";\nm#endif\n"),
-        ("a.cc", "m#ifdef SHADOW_S01\nsauto r = R\"x(\ns#else )\"\ns)x\";\nm#else\noint n = 1'000; char c = '\"'; /*\no#endif */\nm#endif\n"),
-        ("a.c", " #ifdef SHADOW_S010\n x\n #else\n y\n #endif\nm#ifdef SHADOW_S01\nsa\nm#else\nob\nm#endif\n #ifdef SHADOW_MAP\n #endif\n"),
-        ("a.c", "m#ifdef SHADOW_ALL\nm/* all */\nm#define SHADOW_S01\nm#endif\nm#ifdef SHADOW_S01\nsa\nm#else\nob\nm#endif\n"),
-        ("all.h", " #ifdef SHADOW_ALL\nm# ifndef SHADOW_S01\nm#  define SHADOW_S01 1\nm# endif\n # define SHADOW_S010\n #endif\n"),
-        ("a.md", " ````\n ```\n <!-- #ifdef SHADOW_S01 -->\n ````\nm<!--#ifdef SHADOW_S01-->\ns~~~\ns<!-- #else -->\ns~~~\nm<!-- #else (original) -->\noSee `<!-- #endif -->`.\nm<!-- #endif --> <!-- done -->\n"),
-        ("a.tex", "m% #ifdef SHADOW_S01\ns\\begin{verbatim}\ns% #else\ns\\end{verbatim}\nm%%#else % old\no5\\% #endif\nm  % #endif\n"),
+        (
+            "a.h",
+            " #ifndef A_H\nm#ifdef SHADOW_S01\ns#if A\ns#elif B\ns#else\ns#endif\nm#else\no#ifdef C\no#endif\nm#endif\n #endif\n",
+        ),
+        (
+            "a.c",
+            " /*\n #ifdef SHADOW_S01\n */\nm#ifdef SHADOW_S01\ns// \\\ns#else\nm#else\nochar *s = \"/* \\\no#endif\";\nm#endif\n",
+        ),
+        (
+            "a.cc",
+            "m#ifdef SHADOW_S01\nsauto r = R\"x(\ns#else )\"\ns)x\";\nm#else\noint n = 1'000; char c = '\"'; /*\no#endif */\nm#endif\n",
+        ),
+        (
+            "a.c",
+            " #ifdef SHADOW_S010\n x\n #else\n y\n #endif\nm#ifdef SHADOW_S01\nsa\nm#else\nob\nm#endif\n #ifdef SHADOW_MAP\n #endif\n",
+        ),
+        (
+            "a.c",
+            "m#ifdef SHADOW_ALL\nm/* all */\nm#define SHADOW_S01\nm#endif\nm#ifdef SHADOW_S01\nsa\nm#else\nob\nm#endif\n",
+        ),
+        (
+            "all.h",
+            " #ifdef SHADOW_ALL\nm# ifndef SHADOW_S01\nm#  define SHADOW_S01 1\nm# endif\n # define SHADOW_S010\n #endif\n",
+        ),
+        (
+            "a.md",
+            " ````\n ```\n <!-- #ifdef SHADOW_S01 -->\n ````\nm<!--#ifdef SHADOW_S01-->\ns~~~\ns<!-- #else -->\ns~~~\nm<!-- #else (original) -->\noSee `<!-- #endif -->`.\nm<!-- #endif --> <!-- done -->\n",
+        ),
+        (
+            "a.tex",
+            "m% #ifdef SHADOW_S01\ns\\begin{verbatim}\ns% #else\ns\\end{verbatim}\nm%%#else % old\no5\\% #endif\nm  % #endif\n",
+        ),
     ] {
         assert_merges(path, versions(drawn).map(String::into_bytes));
     }
@@ -105,7 +133,10 @@ fn a_broken_rule_gives_its_file_and_line_and_stops_a_merge() {
         let world = folder(&[("S01.md", CARD), ("S02.md", "SHADOW_S02"), (path, text)]);
         let ran = world.run(&["shadow", "lint", "--format", "json"]);
         let error = &ran.json()["errors"][0];
-        assert!(ran.code == Some(1) && error["path"] == path && error["line"] == line && error["rule"] == rule, "{text} {ran:?}");
+        assert!(
+            ran.code == Some(1) && error["path"] == path && error["line"] == line && error["rule"] == rule,
+            "{text} {ran:?}"
+        );
         merge(&world, "shadow").assert_fails(2, &format!("{path}:{line}: "));
         assert_eq!((read(&world, path), read(&world, "S01.md")), (text.to_owned(), CARD.to_owned()));
         assert!(!world.path("repo/SYNCLOG").exists());
@@ -127,7 +158,9 @@ fn a_macro_in_code_must_be_in_its_own_card() {
 
 #[test]
 fn small_blocks_and_modules_that_shadow_all_misses_only_warn() {
-    let around = |before: &str, after: &str| format!("{before}\n#ifdef SHADOW_S01\nreturn 2;\n#else\nreturn 1;\n#endif\n{after}\n");
+    let around = |before: &str, after: &str| {
+        format!("{before}\n#ifdef SHADOW_S01\nreturn 2;\n#else\nreturn 1;\n#endif\n{after}\n")
+    };
     for (code, expected) in [
         (BLOCK.to_owned(), ""),
         (around("int f(void)\n{", "}"), ""),
@@ -136,7 +169,11 @@ fn small_blocks_and_modules_that_shadow_all_misses_only_warn() {
         (format!("#ifdef SHADOW_ALL\n#define SHADOW_S02\n#endif\n{BLOCK}"), "all_switch"),
     ] {
         let ran = folder(&[("a.c", &code), ("S01.md", CARD)]).run(&["shadow", "lint", "--format", "json"]);
-        assert_eq!((ran.code, column(&ran.json()["warnings"], "rule").join(" ").as_str()), (Some(0), expected), "{code}");
+        assert_eq!(
+            (ran.code, column(&ran.json()["warnings"], "rule").join(" ").as_str()),
+            (Some(0), expected),
+            "{code}"
+        );
     }
 }
 
@@ -181,7 +218,8 @@ fn without_a_terminal_a_merge_needs_yes_and_a_side() {
 
 /// Answers each question in a terminal, after doing `meanwhile`, and returns what was printed last.
 fn answer(world: &World, answers: &[(&str, &str)], meanwhile: impl Fn()) -> String {
-    let mut terminal = rexpect::session::spawn_command(world.command(&["shadow", "merge", "S01"]), Some(120_000)).unwrap();
+    let mut terminal =
+        rexpect::session::spawn_command(world.command(&["shadow", "merge", "S01"]), Some(120_000)).unwrap();
     for (question, answer) in answers {
         terminal.exp_string(question).unwrap();
         meanwhile();

@@ -70,11 +70,13 @@ fn the_example_goes_through_lint_run_score_and_merge() {
     assert!(complete["shadow"]["benchmark_seconds"].is_number());
 
     let incomplete = json_of(&world, &["run", "S02", "--apply"]);
-    let scores =
-        json!({"t_test": 0.667, "t_api": 1.0, "t_algo": 0.5, "t_module": 0.708, "knowledge_base": null, "combined": null});
+    let scores = json!({"t_test": 0.667, "t_api": 1.0, "t_algo": 0.5, "t_module": 0.708, "knowledge_base": null, "combined": null});
     assert_eq!(incomplete["scores"], scores);
     assert_eq!(incomplete["shadow"]["failing"], json!(["a word", "all bits set"]));
-    assert_eq!((&incomplete["gaps"][0]["kind"], &incomplete["gaps"][0]["route"]), (&json!("MISSING"), &json!("knowledge_base")));
+    assert_eq!(
+        (&incomplete["gaps"][0]["kind"], &incomplete["gaps"][0]["route"]),
+        (&json!("MISSING"), &json!("knowledge_base"))
+    );
     let linted = json_of(&world, &["lint"]);
     assert_eq!((&linted["errors"], &linted["warnings"]), (&json!([]), &json!([])));
     assert_eq!(column(&linted["blocks"], "path"), ["cards/S02-checksum.md", SOURCE, SOURCE]);
@@ -108,7 +110,10 @@ fn adopting_a_worse_shadow_reports_the_regression() {
     edit(&world, "config.yaml", "criticality: 3", "benchmark: grep -q MODULUS src/checksum.c");
     assert_eq!(json_of(&world, &["run", "S02", "--apply"])["scores"]["t_test"], 0.667);
     let ran = shadow(&world, &["merge", "S02", "--keep", "shadow", "--yes", "--format", "json"]);
-    assert_eq!((ran.code, column(&ran.json()["regressions"], "code")), (Some(1), vec!["tests_failed", "benchmark_failed"]));
+    assert_eq!(
+        (ran.code, column(&ran.json()["regressions"], "code")),
+        (Some(1), vec!["tests_failed", "benchmark_failed"])
+    );
     assert!(read(&world, "SYNCLOG").contains("2 tests stopped passing: a word, all bits set"));
     let (source, card) = (read(&world, SOURCE), read(&world, "cards/S02-checksum.md"));
     assert!(source.starts_with("#include") && source.contains("% 255") && !source.contains("SHADOW"), "{source}");
@@ -173,7 +178,8 @@ fn the_original_never_reaches_the_developer() {
     let world = example();
     edit(&world, SOURCE, "enum {", "/* HIDDEN_source */ enum {");
     let block = |open: &str, close: &str, id: &str, text: &str| {
-        let [start, middle, end] = [&format!("#ifdef SHADOW_{id}"), "#else", "#endif"].map(|it| format!("{open}{it}{close}\n"));
+        let [start, middle, end] =
+            [&format!("#ifdef SHADOW_{id}"), "#else", "#endif"].map(|it| format!("{open}{it}{close}\n"));
         format!("{start}/* SHOWN_{text} */\n{middle}/* HIDDEN_{text} */\n{end}")
     };
     for (path, block) in [
@@ -184,12 +190,14 @@ fn the_original_never_reaches_the_developer() {
         world.write(path, read(&world, path) + &block);
     }
     let (seen, answer) = (world.path("seen"), json!({"files": {SOURCE: "int x;"}, "card": "# Mine"}));
-    let spy = format!("(cat; cat \"$TRIBUNAL_REQUEST\"; env; echo listing: $(ls -A).) >{}; echo '{answer}'", seen.display());
+    let spy =
+        format!("(cat; cat \"$TRIBUNAL_REQUEST\"; env; echo listing: $(ls -A).) >{}; echo '{answer}'", seen.display());
     let models = Models::seat(&world, &["judge"]);
     models.on("judge", "shadow-reviewer", |_| {
         json!({"algorithms": [{"name": "sum", "correct": false}], "gaps": [{"kind": "Code-improvement"}], "recommendation": "Keep"})
     });
-    let engines = format!("{}  spy: {{kind: command, command: [{}]}}\n", models.engines(&["judge"]), world.script("spy", &spy));
+    let engines =
+        format!("{}  spy: {{kind: command, command: [{}]}}\n", models.engines(&["judge"]), world.script("spy", &spy));
     edit(&world, "config.yaml", "engines:\n", &engines);
     edit(&world, "config.yaml", "criticality: 3", "notes: [notes/moments.tex]");
 
@@ -199,7 +207,9 @@ fn the_original_never_reaches_the_developer() {
     let (seen, reviewed) = (fs::read_to_string(seen).unwrap(), &models.take_calls()[0].prompt);
     assert!(!seen.contains("HIDDEN") && !seen.contains("MODULUS") && seen.contains("listing: ."), "{seen}");
     assert!(!seen.contains(world.path("repo").to_str().unwrap()), "{seen}");
-    assert!(seen.contains("\"role\":\"shadow-developer\"") && seen.contains("swapped bytes") && seen.contains("Welford"));
+    assert!(
+        seen.contains("\"role\":\"shadow-developer\"") && seen.contains("swapped bytes") && seen.contains("Welford")
+    );
     for text in ["header", "neighbour", "card", "note"] {
         assert!(seen.contains(&format!("SHOWN_{text}")) && reviewed.contains(&format!("HIDDEN_{text}")), "{text}");
     }
@@ -244,8 +254,13 @@ fn a_model_never_reviews_its_own_shadow_and_a_failed_engine_gives_no_score() {
 fn one_engine_seats_two_of_its_models_and_a_second_run_is_free() {
     let world = example();
     let (models, source) = (Models::seat(&world, &["small"]), read(&world, SOURCE));
-    let content = format!("```c\n{}```", source.replace("bool checksum_frame_ok(const", "bool checksum_frame_ok(/**/const"));
-    models.on("small", "shadow-developer", move |_| json!({"files": [{"path": "checksum.c", "content": content}], "card": "x"}));
+    let content =
+        format!("```c\n{}```", source.replace("bool checksum_frame_ok(const", "bool checksum_frame_ok(/**/const"));
+    models.on(
+        "small",
+        "shadow-developer",
+        move |_| json!({"files": [{"path": "checksum.c", "content": content}], "card": "x"}),
+    );
     models.on("large", "shadow-reviewer", |_| {
         json!({"algorithms": [{"correct": true, "quote": "low = (low+bytes[i]) ... high << 8"}], "gaps": [], "recommendation": "adopt"})
     });
@@ -254,7 +269,11 @@ fn one_engine_seats_two_of_its_models_and_a_second_run_is_free() {
     world.write("config.yaml", format!("{engines}panel: [small]\nshadow:\n  build:{modules}"));
     for calls in [2, 0] {
         let report = json_of(&world, &["run", "S02"]);
-        assert_eq!((&report["scores"]["t_module"], &report["usage"]["calls"]), (&json!(1.0), &json!(calls)), "{report:#}");
+        assert_eq!(
+            (&report["scores"]["t_module"], &report["usage"]["calls"]),
+            (&json!(1.0), &json!(calls)),
+            "{report:#}"
+        );
         assert_eq!(report["reviewer"]["model"], "large");
     }
 }
@@ -262,10 +281,15 @@ fn one_engine_seats_two_of_its_models_and_a_second_run_is_free() {
 #[test]
 fn commands_come_only_from_the_users_configuration() {
     let world = example();
-    world.write(".tribunal.yaml", "shadow:\n  test: echo ok\n  modules: {S03: {card: cards/S01-moments.md, sources: [src/moments.c]}}\n");
+    world.write(
+        ".tribunal.yaml",
+        "shadow:\n  test: echo ok\n  modules: {S03: {card: cards/S01-moments.md, sources: [src/moments.c]}}\n",
+    );
     world.run(&["shadow", "run", "S03"]).assert_fails(2, "no module `S03` is configured");
     let report = json_of(&world, &["run", "S02"]);
-    assert!(report["original"]["tests"]["total"] == 6 && column(&report["warnings"], "code").contains(&"policy_ignored"));
+    assert!(
+        report["original"]["tests"]["total"] == 6 && column(&report["warnings"], "code").contains(&"policy_ignored")
+    );
 }
 
 #[test]
@@ -285,7 +309,9 @@ fn a_schedule_runs_the_most_urgent_module_on_the_default_branch() {
     run(&["repo", "add", "library", "."]);
     world.write(SOURCE, "not committed");
     run(&["schedule", "add", "weekly", "--cron", "@weekly", "--over", "shadow", "--last", "1"]);
-    for (module, note) in [("S02", "T_module 0.708 (simulated), 1 gap, KEEP"), ("S01", "T_module 1.000 (simulated), 1 gap, HYBRID")] {
+    for (module, note) in
+        [("S02", "T_module 0.708 (simulated), 1 gap, KEEP"), ("S01", "T_module 1.000 (simulated), 1 gap, HYBRID")]
+    {
         let batch = run(&["schedule", "run", "weekly"]);
         assert_eq!(column(&batch["targets"], "description"), [format!("shadow of {module}")], "{batch:#}");
         assert_eq!((column(&batch["targets"], "state"), column(&batch["targets"], "note")), (vec!["DONE"], vec![note]));
