@@ -3,15 +3,15 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 use tokio_util::sync::CancellationToken;
 
-use super::args::PlainOutput;
+use super::args::{PlainFormat, PlainOutput};
 use super::exit::Exit;
 use super::{Place, ask, block_on, output, review};
-use crate::model::shadow::Keep;
+use crate::model::shadow::{Keep, ShadowReport};
 use crate::model::{Error, Result, Time, text};
-use crate::report::terminal::shadow as terminal;
+use crate::report::{self, terminal::shadow as terminal};
 use crate::shadow::{self, Options, Pending, Project};
 use crate::store::Store;
 
@@ -19,8 +19,29 @@ use crate::store::Store;
 pub(super) struct ShadowArgs {
     #[command(subcommand)]
     action: Action,
-    #[command(flatten)]
-    output: PlainOutput,
+    /// How to print the result; markdown is for a run's report
+    #[arg(long, global = true, value_enum, default_value_t = Format::Text, ignore_case = true)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+impl Format {
+    fn plain(self) -> PlainOutput {
+        PlainOutput { format: if self == Self::Json { PlainFormat::Json } else { PlainFormat::Text } }
+    }
+
+    fn print(self, report: &ShadowReport) -> Result<()> {
+        match self {
+            Self::Markdown => output::print(&report::shadow::markdown(report)),
+            _ => self.plain().print(report, terminal::report),
+        }
+    }
 }
 
 #[derive(Subcommand)]
@@ -43,7 +64,7 @@ enum Action {
     /// Show the open blocks, the history of scores and the module to take next
     Status,
     #[command(name = shadow::CONFINED, hide = true)]
-    Confined { scratch: PathBuf, script: String },
+    Confined { scratch: PathBuf, hidden: PathBuf, script: String },
 }
 
 #[derive(Args)]
@@ -76,8 +97,12 @@ struct MergeArgs {
     yes: bool,
 }
 
-pub(super) fn run(place: &Place, ShadowArgs { action, output }: ShadowArgs) -> Result<Exit> {
+pub(super) fn run(place: &Place, ShadowArgs { action, format }: ShadowArgs) -> Result<Exit> {
     place.refuse_server("`shadow`")?;
+    if format == Format::Markdown && !matches!(action, Action::Run(_) | Action::Score { id: Some(_) }) {
+        return Err(Error::input("--format markdown goes only with `shadow run ID` and `shadow score ID`"));
+    }
+    let output = format.plain();
     let store = || Store::open_existing(&place.home.data);
     let status = || Project::at(&place.dir)?.status(&place.config()?.shadow, store()?.as_ref());
     match action {
@@ -85,15 +110,15 @@ pub(super) fn run(place: &Place, ShadowArgs { action, output }: ShadowArgs) -> R
             let lint = shadow::lint(&place.dir, &path, &place.config()?.shadow)?;
             output.print(&lint, |lint, _| terminal::lint(lint)).map(|()| exit_if(!lint.errors.is_empty()))
         }
-        Action::Run(args) => rebuild(place, &args, output),
+        Action::Run(args) => rebuild(place, &args, format),
         Action::Merge(args) => merge(place, &args, output),
         Action::Score { id: Some(id) } => {
             let report = Project::at(&place.dir)?.latest_report(&id, store()?.as_ref())?;
-            output.print(&report, terminal::report).map(|()| Exit::Done)
+            format.print(&report).map(|()| Exit::Done)
         }
         Action::Score { id: None } => output.print(&status()?.scoreboard, terminal::scores).map(|()| Exit::Done),
         Action::Status => output.print(&status()?, terminal::status).map(|()| Exit::Done),
-        Action::Confined { scratch, script } => Err(shadow::become_confined(&scratch, &script)),
+        Action::Confined { scratch, hidden, script } => Err(shadow::become_confined(&scratch, &hidden, &script)),
     }
 }
 
@@ -101,7 +126,7 @@ fn exit_if(needs_changes: bool) -> Exit {
     if needs_changes { Exit::ChangesRequested } else { Exit::Done }
 }
 
-fn rebuild(place: &Place, args: &RunArgs, output: PlainOutput) -> Result<Exit> {
+fn rebuild(place: &Place, args: &RunArgs, format: Format) -> Result<Exit> {
     let (config, project) = (place.config()?, Project::at(&place.dir)?);
     let options = Options {
         run: Time::now().new_id(),
@@ -113,7 +138,7 @@ fn rebuild(place: &Place, args: &RunArgs, output: PlainOutput) -> Result<Exit> {
     };
     let report =
         review::with_services(place, async |services| shadow::run(&project, options, &config, services).await)?;
-    output.print(&report, terminal::report)?;
+    format.print(&report)?;
     Ok(if report.refusal.is_some() { Exit::Refused } else { Exit::Done })
 }
 

@@ -8,11 +8,13 @@ use super::{Claim, named_enum};
 
 named_enum! {
     Role {
-        ShadowDeveloper = "shadow-developer",
-        ShadowReviewer = "shadow-reviewer",
         Rubric = "rubric",
         Review = "review",
         Verify = "verify",
+        Fix = "fix",
+        Confirm = "confirm",
+        ShadowDeveloper = "shadow-developer",
+        ShadowReviewer = "shadow-reviewer",
     }
 }
 

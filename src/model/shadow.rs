@@ -1,5 +1,6 @@
 //! Shadow validation: blocks, runs and their scores.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -164,9 +165,10 @@ impl Confinement {
 }
 
 /// A usable answer in the role `shadow-developer`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Draft {
     /// Paths of the request, and their content.
-    pub(crate) files: Vec<(String, String)>,
+    pub(crate) files: BTreeMap<String, String>,
     pub(crate) card: String,
 }
 
@@ -291,6 +293,8 @@ pub(crate) struct ShadowReport {
     pub(crate) signatures: Option<Signatures>,
     pub(crate) algorithms: Vec<Algorithm>,
     pub(crate) gaps: Vec<Gap>,
+    /// What the shadow-developer wrote.
+    pub(crate) draft: Option<Draft>,
     /// The files of the working tree that were given blocks.
     pub(crate) applied: Vec<String>,
     pub(crate) warnings: Vec<Reason>,

@@ -14,8 +14,6 @@ use crate::model::{FileChange, Hunk, LineKind, Side, text};
 
 const TEMPLATES: &[(&str, &str)] = &[
     ("parts", include_str!("../../rubrics/prompts/parts.j2")),
-    ("shadow-developer", include_str!("../../rubrics/prompts/shadow-developer.j2")),
-    ("shadow-reviewer", include_str!("../../rubrics/prompts/shadow-reviewer.j2")),
     ("rubric", include_str!("../../rubrics/prompts/rubric.j2")),
     ("review", include_str!("../../rubrics/prompts/review.j2")),
     ("verify", include_str!("../../rubrics/prompts/verify.j2")),
@@ -30,17 +28,26 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     environment
 });
 
-/// Changes whenever a review's template does, so that answers to older prompts are not reused.
+/// Changes whenever a template does, so that answers to older prompts are not reused.
 pub(super) fn templates_digest() -> String {
-    text::digest(TEMPLATES.iter().filter(|(name, _)| !name.starts_with("shadow-")).map(|(_, source)| source))
+    text::digest(TEMPLATES.iter().map(|(_, source)| source))
+}
+
+pub(super) fn render(template: &str, values: Value) -> String {
+    let rendered = ENVIRONMENT.get_template(template).and_then(|template| template.render(Serde(&fenced(values))));
+    rendered.expect("the embedded templates accept any text")
+}
+
+/// For an embedded template that is no part of a review, and so of no concern to stored reviews.
+pub(crate) fn render_template(source: &'static str, values: Value) -> String {
+    ENVIRONMENT.render_str(source, Serde(&fenced(values))).expect("the embedded templates accept any text")
 }
 
 /// The fence is a digest of all that it encloses, so no enclosed text can close it, and equal
 /// requests still have equal prompts.
-pub(crate) fn render(template: &str, mut values: Value) -> String {
+fn fenced(mut values: Value) -> Value {
     values["fence"] = json!(text::digest([values.to_string()])[..12]);
-    let rendered = ENVIRONMENT.get_template(template).and_then(|template| template.render(Serde(&values)));
-    rendered.expect("the embedded templates accept any text")
+    values
 }
 
 /// Diff and context for one prompt, in which no line is shown twice.

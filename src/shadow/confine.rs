@@ -1,4 +1,5 @@
-//! Runs one of the user's commands where it can write only to a scratch folder and has no network.
+//! Runs one of the user's commands where it can write only to a scratch folder, cannot read the real
+//! project, and has no network.
 //!
 //! Landlock binds the thread that asks for it, and no code of ours may run between `fork` and `exec`.
 //! So Tribunal starts itself again, and that child confines itself and then becomes the shell.
@@ -36,6 +37,8 @@ pub(super) struct Ran {
 
 /// `dir` and `temporary` lie in `scratch`.
 pub(super) struct Cell<'a> {
+    /// The real project, which cannot be read from here.
+    pub(super) hidden: &'a Path,
     pub(super) scratch: &'a Path,
     pub(super) dir: &'a Path,
     pub(super) temporary: &'a Path,
@@ -44,7 +47,12 @@ pub(super) struct Cell<'a> {
 impl Cell<'_> {
     pub(super) async fn run(&self, script: &str, deadline: Duration, cancel: &CancellationToken) -> Result<Ran> {
         let mut command = tokio::process::Command::new(own_program()?);
-        command.args(["shadow", CONFINED, "--"]).arg(self.scratch).arg(script).current_dir(self.dir).env_clear();
+        command
+            .args(["shadow", CONFINED, "--"])
+            .args([self.scratch, self.hidden])
+            .arg(script)
+            .current_dir(self.dir)
+            .env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into())).env("LC_ALL", "C");
         command.env("HOME", self.temporary).env("TMPDIR", self.temporary);
 
@@ -90,13 +98,13 @@ fn own_program() -> Result<PathBuf> {
 }
 
 /// The child's half. It returns only if it fails.
-pub(crate) fn become_confined(scratch: &Path, script: &str) -> Error {
+pub(crate) fn become_confined(scratch: &Path, hidden: &Path, script: &str) -> Error {
     for (resource, most) in [(Resource::Core, 0), (Resource::Fsize, MAX_FILE_BYTES)] {
         let limit = Some(getrlimit(resource).current.map_or(most, |current| current.min(most)));
         // Lowering a limit is always allowed.
         let _ = setrlimit(resource, Rlimit { current: limit, maximum: limit });
     }
-    match restrict(scratch) {
+    match restrict(scratch, hidden) {
         Ok(version) => eprintln!("{}", serde_json::json!(confinement_under(version))),
         Err(error) => return error,
     }
@@ -106,21 +114,22 @@ pub(crate) fn become_confined(scratch: &Path, script: &str) -> Error {
 
 /// Returns the version of Landlock that is in force, or 0.
 #[cfg(target_os = "linux")]
-fn restrict(scratch: &Path) -> Result<u32> {
+fn restrict(scratch: &Path, hidden: &Path) -> Result<u32> {
     use landlock::{
         ABI, Access, AccessFs, AccessNet, LandlockStatus, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError,
         RulesetStatus, Scope, path_beneath_rules,
     };
 
-    let writes = AccessFs::from_write(ABI::V10) | AccessFs::ResolveUnix;
+    let governed = AccessFs::from_write(ABI::V10) | AccessFs::ResolveUnix | AccessFs::ReadFile;
     let restricted = || -> Result<_, RulesetError> {
         Ruleset::default()
-            .handle_access(writes)?
+            .handle_access(governed)?
             .handle_access(AccessNet::from_all(ABI::V10))?
             .scope(Scope::from_all(ABI::V10))?
             .create()?
-            .add_rules(path_beneath_rules([scratch], writes & !(AccessFs::MakeBlock | AccessFs::MakeChar)))?
-            .add_rules(path_beneath_rules(["/dev/null"], writes))?
+            .add_rules(path_beneath_rules([scratch], governed & !(AccessFs::MakeBlock | AccessFs::MakeChar)))?
+            .add_rules(path_beneath_rules(["/dev/null"], governed))?
+            .add_rules(path_beneath_rules(all_but(hidden), AccessFs::ReadFile))?
             .restrict_self()
     };
     let status = restricted().map_err(|cause| Error::failure(format!("Landlock failed: {cause}")))?;
@@ -132,8 +141,16 @@ fn restrict(scratch: &Path) -> Result<u32> {
     })
 }
 
+/// Landlock can only allow, so a folder is hidden by allowing all that lies beside the way to it.
+/// A build folder often names its project by an absolute path, which would lead back to the original.
+#[cfg(target_os = "linux")]
+fn all_but(hidden: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = hidden.ancestors().skip(1).flat_map(std::fs::read_dir).flatten().flatten();
+    entries.map(|entry| entry.path()).filter(move |path| !hidden.starts_with(path) && !path.is_symlink())
+}
+
 #[cfg(not(target_os = "linux"))]
-fn restrict(_: &Path) -> Result<u32> {
+fn restrict(_: &Path, _: &Path) -> Result<u32> {
     Ok(0)
 }
 

@@ -56,8 +56,10 @@ fn of_file(Surveyed { marked: file, card_of, .. }: &Surveyed, root: &Path, setti
     let mut problems: Vec<Problem> =
         file.faults.iter().map(|fault| problem(file, fault.line, fault.rule, fault.message.clone())).collect();
     let sourced = settings.modules_in(root).filter(|(_, it)| it.sources.iter().any(|path| path.as_str() == file.path));
-    let owners: Vec<&str> = card_of.as_deref().into_iter().chain(sourced.map(|(id, _)| id)).collect();
+    let sourced: Vec<&str> = sourced.map(|(id, _)| id).collect();
     for block in &file.blocks {
+        let card_of = card_of.as_deref().filter(|id| is_of_one_series(id, &block.module));
+        let owners: Vec<&str> = card_of.into_iter().chain(sourced.iter().copied()).collect();
         if let Some(owner) = owners.first().filter(|_| !owners.contains(&block.module.as_str())) {
             let message = format!("this file belongs to {owner}, whose one macro is `{PREFIX}{owner}`");
             problems.push(problem(file, block.line(), Rule::OneMacro, message));
@@ -95,7 +97,8 @@ fn of_modules(survey: &Survey) -> Vec<Problem> {
 /// With no page that says that it is the module's card, any page that is nobody's will do.
 fn missing_from_card(survey: &Survey, module: &str) -> Option<String> {
     let pages = |of: Option<&str>| -> Vec<&Marked> {
-        let cards = survey.files.iter().filter(|file| file.card_of.as_deref() == of).map(|file| &file.marked);
+        let is_its = |file: &&Surveyed| file.card_of.as_deref().filter(|id| is_of_one_series(id, module)) == of;
+        let cards = survey.files.iter().filter(is_its).map(|file| &file.marked);
         cards.filter(|card| card.dialect == Dialect::Markdown).collect()
     };
     let has_macro = |card: &&Marked| {
@@ -107,6 +110,11 @@ fn missing_from_card(survey: &Survey, module: &str) -> Option<String> {
         None => (!pages(None).iter().any(has_macro)).then(|| format!("{module} has no card")),
     };
     lack.map(|lack| format!("`{PREFIX}{module}` is used in code, but {lack}"))
+}
+
+/// Beside `S01`, a page with the id `S02` is a card. One titled "C99" or with the id `intro` is not.
+fn is_of_one_series(a: &str, b: &str) -> bool {
+    a.trim_end_matches(char::is_numeric) == b.trim_end_matches(char::is_numeric)
 }
 
 fn is_small(file: &Marked, block: &Block) -> bool {

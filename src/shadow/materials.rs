@@ -128,5 +128,5 @@ impl Materials {
 
 /// A file that the shadow-developer left out is empty.
 pub(super) fn content_of<'a>(draft: &'a Draft, path: &str) -> &'a str {
-    draft.files.iter().find(|(written, _)| written == path).map_or("", |(_, content)| content)
+    draft.files.get(path).map_or("", String::as_str)
 }

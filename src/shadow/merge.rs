@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
+use super::document::Document;
 use super::edits::{self, Edit};
 use super::files;
-use super::markers::Dialect;
+use super::markers::{Dialect, PREFIX, usual_id};
 use super::survey::Survey;
 use super::trial::{self, Bench};
 use crate::config::{ShadowSettings, shadow::check_id};
@@ -26,8 +27,8 @@ pub(crate) struct Pending {
 
 impl Pending {
     pub(crate) fn find(root: &Path, id: &str, settings: &ShadowSettings) -> Result<Self> {
-        let id = id.strip_prefix(super::markers::PREFIX).unwrap_or(id);
-        let module = super::markers::usual_id(id).filter(|usual| usual.len() == id.len()).unwrap_or(id.to_owned());
+        let id = id.strip_prefix(PREFIX).unwrap_or(id);
+        let module = usual_id(id).filter(|usual| usual.len() == id.len()).unwrap_or(id.to_owned());
         check_id(&module).map_err(Error::input)?;
         let survey = Survey::of(root, settings, Some(&module))?;
         let files = survey.holding(&module).map_err(|error| error.hint("no file was changed"))?;
@@ -125,7 +126,7 @@ impl Pending {
     fn log_entry(&self, merge: &Merge) -> Result<Edit> {
         let path = self.root.join(LOG);
         let before = path.exists().then(|| files::read(&path)).transpose()?;
-        let log = super::document::Document::new(before.clone().unwrap_or_default());
+        let log = Document::new(before.clone().unwrap_or_default());
         let mut entry = format!("{} {}: {}\n", Time::now(), merge.module, merge.summary());
         for MergedBlock { path, line, kept } in &merge.blocks {
             entry += &format!("  {}:{line} {kept}\n", text::one_line(path));

@@ -7,8 +7,11 @@ use serde_json::{Value, json};
 use super::materials::{Material, Materials, content_of};
 use super::trial::is_slower;
 use crate::checks::mask;
-use crate::model::shadow::{Draft, Keep, Signatures, Trial};
-use crate::review::prompt::render;
+use crate::model::shadow::{Draft, Keep, Signatures, Trial, TrialOutcome};
+use crate::review::render_template;
+
+const DEVELOPER: &str = include_str!("../../rubrics/prompts/shadow-developer.j2");
+const REVIEWER: &str = include_str!("../../rubrics/prompts/shadow-reviewer.j2");
 
 fn shown(kind: &str, path: &str, text: &str) -> Value {
     json!({"kind": kind, "path": path, "text": mask(text.trim_end())})
@@ -18,7 +21,7 @@ fn shown(kind: &str, path: &str, text: &str) -> Value {
 pub(super) fn developer(materials: &Materials) -> String {
     let show = |Material { kind, file }: &Material| shown(kind, &file.path, &file.text_of(Keep::Shadow));
     let files: Vec<Value> = materials.shown().map(show).collect();
-    render("shadow-developer", json!({"module": materials.id, "shown": files, "paths": materials.source_paths()}))
+    render_template(DEVELOPER, json!({"module": materials.id, "shown": files, "paths": materials.source_paths()}))
 }
 
 pub(super) fn reviewer(materials: &Materials, draft: &Draft, trials: [&Trial; 2], signatures: &Signatures) -> String {
@@ -33,7 +36,7 @@ pub(super) fn reviewer(materials: &Materials, draft: &Draft, trials: [&Trial; 2]
         }
     }
     files.push(shown("shadow card", &materials.card.file.path, &draft.card));
-    render("shadow-reviewer", json!({"module": materials.id, "shown": files, "measured": measured(trials, signatures)}))
+    render_template(REVIEWER, json!({"module": materials.id, "shown": files, "measured": measured(trials, signatures)}))
 }
 
 /// It has no times in it, so that an unchanged module asks the same question and gets the stored answer.
@@ -51,7 +54,7 @@ fn measured([original, shadow]: [&Trial; 2], signatures: &Signatures) -> String 
         (Some(_), None) => "The shadow did not complete the benchmark.\n",
         (None, _) => "",
     };
-    if shadow.outcome != crate::model::shadow::TrialOutcome::Passed {
+    if shadow.outcome != TrialOutcome::Passed {
         let _ = write!(text, "The shadow's output:\n{}", shadow.output);
     }
     text

@@ -11,7 +11,7 @@ use super::standing::Project;
 use super::survey::Survey;
 use super::trial::{Bench, Measurement};
 use crate::checks::mask;
-use crate::config::{Config, EngineSpec, POLICY_FILE, yaml};
+use crate::config::{Budget, Config, EngineSpec, POLICY_FILE, yaml};
 use crate::engine::{Caller, Failure};
 use crate::model::shadow::*;
 use crate::model::{Error, Reason, Result, Role, RunUsage, Time, Usage, text, thousandths};
@@ -115,7 +115,7 @@ impl Run<'_> {
             self.warn("original_fails", format!("the original's own tests fail: {} pass", original.tests));
         }
         (self.report.original, self.report.shadow) = (Some(original), Some(shadow));
-        self.report.signatures = Some(signatures);
+        (self.report.signatures, self.report.draft) = (Some(signatures), Some(draft.clone()));
 
         let prompt = fitting(prompt, reviewer)?;
         let mut assessment = self.caller.shadow_reviewer(reviewer, prompt, &id, &paths).await.map_err(unanswered)?;
@@ -155,7 +155,10 @@ impl Run<'_> {
             return Ok((None, original, Measurement::unplaceable(cause, &baseline).against(&baseline)));
         }
         let (what, hint) = match original.outcome {
-            TrialOutcome::BuildFailed => ("does not build", "commands run in a copy, with only PATH and no network"),
+            TrialOutcome::BuildFailed => (
+                "does not build",
+                "commands run in a copy, with only PATH, no network and no access to the real folder",
+            ),
             TrialOutcome::TimedOut => ("does not finish in time", "raise `shadow.timeout`"),
             _ => ("reports no test", "tests are counted from TAP, GoogleTest, CTest, Unity or Automake output"),
         };
@@ -180,7 +183,7 @@ impl Run<'_> {
     /// A ruling of correct stands only if it quotes code that the shadow has.
     fn ground(&mut self, algorithms: &mut [Algorithm], draft: &Draft) -> Ratio {
         let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-        let code: Vec<String> = draft.files.iter().map(|(_, content)| squeezed(&mask(content))).collect();
+        let code: Vec<String> = draft.files.values().map(|content| squeezed(&mask(content))).collect();
         for algorithm in algorithms.iter_mut().filter(|algorithm| algorithm.correct) {
             let quote = squeezed(&algorithm.quote.replace("...", "…"));
             let is_in = |file: &String| quote.split('…').all(|part| file.contains(part));
@@ -227,7 +230,8 @@ fn fitting(prompt: String, engine: &EngineSpec) -> Result<String, Stop> {
 
 fn open_blocks_warning(survey: &Survey, id: &str, apply: bool) -> Result<Option<Reason>> {
     let files = survey.holding(id)?;
-    let Some(file) = files.first().map(|file| &file.marked.path) else { return Ok(None) };
+    let with_blocks = files.iter().find(|file| file.marked.blocks_of(id).next().is_some());
+    let Some(file) = with_blocks.map(|file| &file.marked.path) else { return Ok(None) };
     if apply {
         let error = Error::input(format!("{id} already has blocks, in {file}"));
         return Err(error.hint(format!("`tribunal shadow merge {id}` resolves them")));
@@ -237,7 +241,7 @@ fn open_blocks_warning(survey: &Survey, id: &str, apply: bool) -> Result<Option<
 }
 
 /// A repository may lower the budget, as it may for a review. Nothing else in its file matters here.
-fn lowered_budget(project: &Project, config: &Config, warnings: &mut Vec<Reason>) -> crate::config::Budget {
+fn lowered_budget(project: &Project, config: &Config, warnings: &mut Vec<Reason>) -> Budget {
     let (mut config, path) = (config.clone(), project.root.join(POLICY_FILE));
     if path.symlink_metadata().is_ok_and(|it| it.is_file())
         && let Err(error) = yaml::read(&path).and_then(|yaml| config.apply_repository(&yaml))
@@ -274,6 +278,7 @@ fn blank_report(run: String, project: &Project, materials: &Materials) -> Shadow
         signatures: None,
         algorithms: Vec::new(),
         gaps: Vec::new(),
+        draft: None,
         applied: Vec::new(),
         warnings: Vec::new(),
         usage: RunUsage::default(),

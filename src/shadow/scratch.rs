@@ -54,7 +54,7 @@ impl Scratch {
         Ok(())
     }
 
-    pub(super) fn cell(&self) -> Cell<'_> {
-        Cell { scratch: self.folder.path(), dir: &self.project, temporary: &self.temporary }
+    pub(super) fn cell<'a>(&'a self, hidden: &'a Path) -> Cell<'a> {
+        Cell { hidden, scratch: self.folder.path(), dir: &self.project, temporary: &self.temporary }
     }
 }

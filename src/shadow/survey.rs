@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::document::Document;
-use super::markers::{Dialect, Ids, Marked};
+use super::edits::Edit;
+use super::markers::{Block, Dialect, Ids, Marked};
 use super::{card, files};
 use crate::config::ShadowSettings;
 use crate::model::Result;
 use crate::model::shadow::{Keep, OpenBlock};
-
-use super::edits::Edit;
 
 pub(super) struct Survey {
     pub(super) files: Vec<Surveyed>,
@@ -82,7 +81,7 @@ impl Survey {
 
     pub(super) fn blocks(&self) -> impl Iterator<Item = OpenBlock> {
         self.files.iter().flat_map(|Surveyed { marked, .. }| {
-            let open = |block: &super::markers::Block| OpenBlock {
+            let open = |block: &Block| OpenBlock {
                 module: block.module.clone(),
                 path: marked.path.clone(),
                 line: block.line(),

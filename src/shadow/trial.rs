@@ -36,7 +36,7 @@ impl Bench<'_> {
     /// Each version gets a copy of its own, so that neither can use what the other has built.
     pub(super) async fn measure(&self, edits: &[Edit]) -> Result<Measurement> {
         let scratch = Scratch::copy_of(self.root, edits)?;
-        let cell = scratch.cell();
+        let cell = scratch.cell(self.root);
         let run = |script| cell.run(script, self.commands.timeout, self.cancel);
         if let Some(build) = self.commands.build {
             let built = run(build).await?;

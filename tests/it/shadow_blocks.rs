@@ -153,6 +153,7 @@ fn a_macro_in_code_must_be_in_its_own_card() {
         assert_eq!(rules(CARD, path), "");
         assert_eq!(rules("---\nid: S01\n---\nSHADOW_S010\n```\nSHADOW_S01\n```\n", path), "card");
     }
+    assert_eq!(rules(&CARD.replace("# S01", "# C99 rings"), "."), "");
     assert_eq!(rules(&CARD.replace("# S01", "# S02"), "."), "one_macro card");
 }
 
@@ -218,8 +219,9 @@ fn without_a_terminal_a_merge_needs_yes_and_a_side() {
 
 /// Answers each question in a terminal, after doing `meanwhile`, and returns what was printed last.
 fn answer(world: &World, answers: &[(&str, &str)], meanwhile: impl Fn()) -> String {
-    let mut terminal =
-        rexpect::session::spawn_command(world.command(&["shadow", "merge", "S01"]), Some(120_000)).unwrap();
+    let mut command = world.command(&["shadow", "merge", "S01"]);
+    command.stdin(std::process::Stdio::inherit());
+    let mut terminal = rexpect::session::spawn_command(command, Some(120_000)).unwrap();
     for (question, answer) in answers {
         terminal.exp_string(question).unwrap();
         meanwhile();

@@ -91,6 +91,8 @@ fn the_example_goes_through_lint_run_score_and_merge() {
     assert_eq!((&status["next"], &status["modules"][1]["latest"]["stale"]), (&json!("S01"), &json!(false)));
     assert_eq!(json_of(&world, &["score", "S02"]), incomplete);
     assert!(shadow(&world, &["score", "S02"]).stdout.contains("SIMULATED"));
+    let page = shadow(&world, &["score", "S02", "--format", "markdown"]).stdout;
+    assert!(page.starts_with("## Shadow of S02: T_module 0.708 (simulated)") && page.contains("% 255"), "{page}");
     shadow(&world, &["run", "S02", "--apply"]).assert_fails(2, "already has blocks");
 
     assert_eq!(shadow(&world, &["merge", "S02", "--keep", "original", "--yes"]).code, Some(0));
@@ -131,7 +133,7 @@ fn a_broken_shadow_is_scored_for_only_the_tests_that_it_passed() {
         ("exit(0);", "FAILED", 3),
         ("close(1);", "FAILED", 3),
         ("puts(\"ok 7 - invented\"); abort();", "FAILED", 3),
-        ("for (;;) printf(\"%9999d\\n\", 0);", "FAILED", 3),
+        ("for (;;) printf(\"%999999d\\n\", 0);", "FAILED", 3),
     ] {
         let report = run_with(&world, code);
         let expected = (&json!(outcome), &json!({"count": passed, "total": 6}));
@@ -154,6 +156,7 @@ fn a_shadow_that_hangs_is_stopped_and_scored() {
 fn a_shadow_gets_no_variable_and_is_confined_as_the_report_says() {
     let (world, listener) = (example(), TcpListener::bind("127.0.0.1:0").unwrap());
     listener.set_nonblocking(true).unwrap();
+    let original = world.path("repo/src/checksum.c");
     let (outside, port) = (world.path("repo/written"), listener.local_addr().unwrap().port());
     let report = run_with(
         &world,
@@ -161,12 +164,14 @@ fn a_shadow_gets_no_variable_and_is_confined_as_the_report_says() {
             "struct sockaddr_in to = {{AF_INET, htons({port}), {{htonl(INADDR_LOOPBACK)}}, {{0}}}};\n\
              connect(socket(AF_INET, SOCK_STREAM, 0), (struct sockaddr *)&to, sizeof to);\n\
              fopen({outside:?}, \"w\");\n\
+             if (fopen({original:?}, \"r\")) puts(\"# read the original\");\n\
              if (getenv(\"TRIBUNAL_HOME\") || !fopen(\"inside\", \"w\")) abort();"
         ),
     );
     assert_eq!(report["shadow"]["outcome"], "PASSED", "{report:#}");
     let unconfined = report["shadow"]["confinement"]["unconfined"].as_array().unwrap();
     assert_eq!(outside.exists(), unconfined.contains(&json!("writes")));
+    assert_eq!(report["shadow"]["output"].to_string().contains("read the original"), outside.exists());
     assert_eq!(listener.accept().is_ok(), unconfined.contains(&json!("TCP")));
     let is_warned = column(&report["warnings"], "code").iter().any(|code| code.starts_with("confinement_"));
     assert_eq!(is_warned, !unconfined.is_empty());

@@ -6,7 +6,7 @@ use super::targets::Selection;
 use crate::config::Config;
 use crate::daemon::{Daemon, repos};
 use crate::model::shadow::ShadowReport;
-use crate::model::{Error, Job, Repo, Result, Schedule, Subject};
+use crate::model::{Error, Job, Repo, Result, Schedule, Subject, text};
 use crate::review::Services;
 use crate::shadow::{self, Options, Project};
 
@@ -68,6 +68,6 @@ fn note(report: &ShadowReport) -> Result<String> {
         return Err(Error::input(report.refusal.as_ref().map_or("it has no score", |refusal| &refusal.message)));
     };
     let simulated = if report.simulated { " (simulated)" } else { "" };
-    let gaps = crate::model::text::count(report.gaps.len(), "gap");
+    let gaps = text::count(report.gaps.len(), "gap");
     Ok(format!("T_module {:.3}{simulated}, {gaps}, {recommendation}", scores.t_module))
 }

@@ -1,5 +1,7 @@
 //! Reads answers in the roles `shadow-developer` and `shadow-reviewer`.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::best;
@@ -10,7 +12,7 @@ use crate::model::shadow::{Algorithm, Assessment, Draft, Gap, GapKind, Recommend
 const MAX_ENTRIES: usize = 200;
 
 pub(in crate::engine) fn draft(text: &str, paths: &[String]) -> Result<Draft, Failure> {
-    let size = |draft: &Draft| draft.files.iter().map(|(_, content)| content.len()).sum();
+    let size = |draft: &Draft| draft.files.values().map(String::len).sum();
     best(text, &["files"], |answer| read_draft(answer, paths), size)
 }
 
@@ -28,7 +30,7 @@ fn read_draft(answer: &Value, paths: &[String]) -> Result<Draft, String> {
         let (_, entry) = entries.iter().find(|(name, _)| name.trim_start_matches("./") == path).or_else(by_name)?;
         Some((path.clone(), whole_text(fields::field_or_self(entry, &["content", "code", "text"]))?))
     };
-    let files: Vec<_> = paths.iter().filter_map(file).collect();
+    let files: BTreeMap<_, _> = paths.iter().filter_map(file).collect();
     if files.is_empty() {
         return Err(format!("`files` has the content of none of {}", paths.join(", ")));
     }

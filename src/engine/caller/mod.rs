@@ -2,6 +2,7 @@
 
 mod attempt;
 mod ledger;
+mod pair;
 mod shadow;
 #[cfg(test)]
 mod tests;

@@ -5,6 +5,7 @@ use anstyle::Style;
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::model::shadow::*;
 use crate::model::{Reason, text};
+use crate::report::shadow::{ROUTES, footer, outcome, score_parts};
 
 const HISTORY_SHOWN: usize = 8;
 
@@ -43,14 +44,8 @@ fn warnings(page: &mut Page, warnings: &[Reason]) {
 
 fn trial(page: &mut Page, name: &str, trial: &Trial) {
     let (style, mark) = if trial.outcome == TrialOutcome::Passed { (GREEN, "✓") } else { (RED, "✗") };
-    let tests = match trial.outcome {
-        TrialOutcome::BuildFailed => "does not build".to_owned(),
-        TrialOutcome::TimedOut => format!("timed out; {} tests pass", trial.tests),
-        TrialOutcome::Failed if trial.failing.is_empty() => format!("{} tests pass, but the run fails", trial.tests),
-        _ => format!("{} tests pass", trial.tests),
-    };
     let time = trial.benchmark_seconds.map(|seconds| format!(", benchmark {seconds:.3} s")).unwrap_or_default();
-    page.line(&[(style, &format!("  {mark} ")), (BOLD, &format!("{name:9}")), (PLAIN, &tests), (DIM, &time)]);
+    page.line(&[(style, &format!("  {mark} ")), (BOLD, &format!("{name:9}")), (PLAIN, &outcome(trial)), (DIM, &time)]);
     if trial.outcome != TrialOutcome::BuildFailed && !trial.failing.is_empty() {
         page.paragraph(&[(DIM, "    not passed: ")], (PLAIN, ""), (PLAIN, &text::sample(&trial.failing)));
     }
@@ -68,21 +63,8 @@ pub(crate) fn report(report: &ShadowReport, width: usize) -> String {
     let simulated = if report.simulated { "  SIMULATED: the answers are scripted" } else { "" };
     page.line(&[(BOLD, &format!("{}  ", report.module)), (style.bold(), &headline), (YELLOW, simulated)]);
     report.refusal.iter().for_each(|refusal| page.item((RED, "✗"), &refusal.message));
-    if let (Some(scores), Some(shadow), Some(signatures)) = (&report.scores, &report.shadow, &report.signatures) {
-        let correct = report.algorithms.iter().filter(|algorithm| algorithm.correct).count();
-        let combined = scores.combined.map(|score| ("combined", score, "with the card's Q, C, K and F".to_owned()));
-        let parts = [
-            ("T_test", scores.t_test, format!("{} tests pass", shadow.tests)),
-            ("T_api", scores.t_api, format!("{} signatures match", signatures.matching)),
-            ("T_algo", scores.t_algo, format!("{correct} of {} algorithms are correct", report.algorithms.len())),
-        ];
-        for (name, score, basis) in parts.into_iter().chain(combined) {
-            page.line(&[
-                (PLAIN, &format!("  {name:9}")),
-                (score_style(score), &format!("{score:.3}  ")),
-                (DIM, &basis),
-            ]);
-        }
+    for (name, score, basis) in score_parts(report) {
+        page.line(&[(PLAIN, &format!("  {name:9}")), (score_style(score), &format!("{score:.3}  ")), (DIM, &basis)]);
     }
     if let (Some(original), Some(shadow)) = (&report.original, &report.shadow) {
         page.heading("Measured");
@@ -110,7 +92,7 @@ fn assessment(page: &mut Page, report: &ShadowReport) {
     for Algorithm { name, correct, reason, .. } in &report.algorithms {
         page.item(if *correct { (GREEN, "✓") } else { (RED, "✗") }, &format!("{name}: {reason}"));
     }
-    for (route, title) in [(GapRoute::KnowledgeBase, "For the knowledge base"), (GapRoute::Code, "For the code")] {
+    for (route, title) in ROUTES {
         for (index, gap) in report.gaps.iter().filter(|gap| gap.route == route).enumerate() {
             if index == 0 {
                 page.heading(title);
@@ -127,19 +109,6 @@ fn assessment(page: &mut Page, report: &ShadowReport) {
         page.heading("Recommendation");
         page.item((CYAN.bold(), recommendation.as_str()), report.reason.as_deref().unwrap_or_default());
     }
-}
-
-fn footer(report: &ShadowReport) -> String {
-    let seat = |verb: &str, seat: &Seat| {
-        format!("{verb} by {}{}", seat.name, seat.model.as_ref().map(|it| format!(" ({it})")).unwrap_or_default())
-    };
-    let mut parts = vec![format!("Run {}", report.run)];
-    parts.extend(report.developer.iter().map(|developer| seat("written", developer)));
-    parts.extend(report.reviewer.iter().map(|reviewer| seat("reviewed", reviewer)));
-    parts.extend(report.original.iter().map(|it| format!("confinement {}", it.confinement.level).to_lowercase()));
-    parts.push(text::count(report.usage.calls, "call"));
-    parts.extend(report.usage.usd.map(|usd| format!("${usd:.2}")));
-    parts.join(", ")
 }
 
 fn remarks(run: &ScoredRun) -> String {
@@ -216,7 +185,7 @@ pub(crate) fn status(status: &Status, width: usize) -> String {
     page.gap();
     total(&mut page, &status.scoreboard);
     if let Some(next) = &status.next {
-        page.line(&[(BOLD, "Next "), (PLAIN, &format!("tribunal shadow run {next}"))]);
+        page.line(&[(BOLD, "Next: "), (PLAIN, &format!("tribunal shadow run {next}"))]);
     }
     page.finish()
 }
@@ -245,8 +214,10 @@ pub(crate) fn block(BlockSides { at, original, shadow }: &BlockSides, width: usi
 
 pub(crate) fn merge(merge: &Merge, width: usize) -> String {
     let mut page = Page::new(width);
-    let done = format!("{}, in {}. SYNCLOG has the record.", merge.summary(), text::sample(&merge.files));
+    let done = format!("{}, as SYNCLOG now records.", merge.summary());
     page.paragraph(&[(BOLD, &format!("{}: ", merge.module))], (PLAIN, ""), (PLAIN, &done));
+    merge.files.iter().for_each(|path| page.line(&[(CYAN, &format!("  {path}"))]));
+    page.gap();
     match (&merge.before, &merge.after) {
         (Some(before), Some(after)) => {
             trial(&mut page, "before", before);
