@@ -72,3 +72,21 @@ fn undo(done: Vec<(PathBuf, Option<TempPath>)>) -> String {
     let stuck: Vec<String> = done.into_iter().filter_map(restore).collect();
     if stuck.is_empty() { "no file was changed".to_owned() } else { stuck.join("; ") }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rename_that_fails_undoes_the_earlier_ones() {
+        let root = tempfile::tempdir().unwrap();
+        fs::write(root.path().join("old"), "before").unwrap();
+        let edit =
+            |path: &str, before: Option<&str>| Edit { path: path.into(), before: before.map(Vec::from), after: vec![] };
+        // A file can be staged for the last, but cannot be given that name.
+        let error = commit(root.path(), &[edit("old", Some("before")), edit("new", None), edit("folder/", None)]);
+        assert_eq!(error.unwrap_err().hint.unwrap(), "no file was changed");
+        assert_eq!(fs::read_to_string(root.path().join("old")).unwrap(), "before");
+        assert_eq!(fs::read_dir(root.path()).unwrap().count(), 1);
+    }
+}

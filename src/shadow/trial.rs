@@ -140,3 +140,23 @@ pub(super) fn regressions(before: &Trial, after: &Trial) -> Vec<Reason> {
     }
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_benchmark_regresses_only_beyond_both_margins() {
+        let taking = |seconds| Trial {
+            outcome: TrialOutcome::Passed,
+            tests: Default::default(),
+            failing: Vec::new(),
+            output: String::new(),
+            benchmark_seconds: Some(seconds),
+            confinement: Confinement::default(),
+        };
+        for (before, after, expected) in [(1.0, 1.3, 1), (1.0, 1.2, 0), (0.01, 0.05, 0), (2.0, 1.0, 0)] {
+            assert_eq!(regressions(&taking(before), &taking(after)).len(), expected, "{before} {after}");
+        }
+    }
+}

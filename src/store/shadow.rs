@@ -47,3 +47,30 @@ impl Store {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::RunUsage;
+
+    #[test]
+    fn pruning_spares_the_run_that_gives_a_module_its_score() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        for (run, module, simulated) in
+            [("a", "S01", false), ("b", "S01", false), ("c", "S02", false), ("d", "S01", true)]
+        {
+            let report = json!({
+                "schema": 1, "run": run, "project": "p", "module": module, "digest": "", "simulated": simulated,
+                "started_at": "2020-01-01T00:00:00Z", "algorithms": [], "gaps": [], "applied": [], "warnings": [],
+                "usage": RunUsage::default(),
+            });
+            store.save_shadow_run(&serde_json::from_value(report).unwrap()).unwrap();
+        }
+        store.prune(Time::now(), |_| false).unwrap();
+        let left: Vec<String> = store.shadow_runs("p").unwrap().into_iter().map(|report| report.run).collect();
+        assert_eq!(left, ["b", "c", "d"]);
+    }
+}
