@@ -8,6 +8,7 @@ mod page;
 pub(crate) mod pair;
 mod review;
 mod setup;
+pub(crate) mod shadow;
 
 pub(crate) use gate::{gate, signoff};
 pub(crate) use history::{Explanation, Open, calls, explanation, open_findings, runs};
