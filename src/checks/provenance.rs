@@ -19,6 +19,7 @@ pub(super) fn is_foreign(path: &str, source: &Source) -> bool {
     let is_bundled = |line: &str| {
         line.len() > MINIFIED_LINE && line.contains("function")
             || line.contains("__webpack_require__")
+            || line.contains(":[function(require,module,exports){")
             || line.starts_with("//# sourceMappingURL=")
     };
     // A library that is copied in beside a site's pages keeps its banner.
