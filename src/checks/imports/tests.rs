@@ -81,7 +81,7 @@ fn leaves_what_resolves_or_only_looks_like_an_import() {
             "web/a.ts",
             "import fs from 'node:fs';\nimport r from 'react/jsx';\nimport u from '@/u';\nimport { total } from './cart';\nsetTimeout(total);\n",
         ),
-        ("web/a.js", "function makeOne() {}\nwrap(makeOne())(1);\n"),
+        ("web/a.js", "function makeOne() {}\nObject.freeze(makeOne())(1);\n"),
         ("src/a.rs", "use crate::header::Entry;\n"),
         ("web/a.js", "const shop = require('..');\nshop.connect();\n"),
         ("web/a.ts", "import { Row } from './db';\n"),
