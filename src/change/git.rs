@@ -7,7 +7,7 @@ use std::process::{Command, Output, Stdio};
 
 use tempfile::TempDir;
 
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, text};
 
 /// Hooks and monitors would run the change's code; the rest would alter what git reports.
 const PINNED: &[&str] = &[
@@ -19,7 +19,6 @@ const PINNED: &[&str] = &[
     "log.showSignature=false",
     "i18n.logOutputEncoding=UTF-8",
     "apply.ignoreWhitespace=no",
-    "grep.column=false",
     "submodule.recurse=false",
     "gc.auto=0",
 ];
@@ -30,6 +29,8 @@ pub(super) struct Git {
     git_dir: PathBuf,
     index: PathBuf,
     pub(super) is_shallow: bool,
+    /// The same for every worktree of one clone.
+    pub(super) cache_name: String,
     /// Takes every object and index that Tribunal writes, so that the repository gets none.
     scratch: TempDir,
 }
@@ -56,6 +57,7 @@ impl Git {
             git_dir: git_dir.into(),
             index: index.into(),
             is_shallow: shallow == "true",
+            cache_name: text::digest([objects])[..16].to_owned(),
             scratch,
         }))
     }

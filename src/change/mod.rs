@@ -1,11 +1,14 @@
 //! The change: how it is read from git or a patch, and what can be said of it without a model.
 
 pub(crate) mod authorship;
+mod cache;
 pub(crate) mod classify;
 mod compare;
+mod export;
 mod git;
 pub(crate) mod guidelines;
 pub(crate) mod hunks;
+mod index;
 mod layout;
 mod objects;
 mod patch;
@@ -18,6 +21,7 @@ pub(crate) mod syntax;
 mod target;
 mod tree;
 
+pub(crate) use export::Export;
 pub(crate) use patch::MAX_PATCH_BYTES;
 pub(crate) use repository::{NO_REPOSITORY, Repository, normalise_remote};
 pub(crate) use target::{Resolved, Target, checked_out_tree, resolve};

@@ -45,6 +45,18 @@ impl ObjectReader {
 
     fn exchange(&mut self, name: &str) -> io::Result<Option<Object>> {
         self.requests.write_all(format!("{name}\n").as_bytes())?;
+        self.reply()
+    }
+
+    /// Asks for many at once, which spares a round trip for each. `ids` must fit in a pipe.
+    pub(super) fn read_all<'a>(&mut self, ids: impl Iterator<Item = &'a str>) -> Result<Vec<Option<Object>>> {
+        let requests: Vec<String> = ids.map(|id| format!("{id}\n")).collect();
+        let sent = self.requests.write_all(requests.concat().as_bytes());
+        let replies = sent.and_then(|()| requests.iter().map(|_| self.reply()).collect());
+        replies.map_err(|cause| Error::failure(format!("git could not read the files of a tree: {cause}")))
+    }
+
+    fn reply(&mut self) -> io::Result<Option<Object>> {
         let mut header = String::new();
         if self.replies.read_line(&mut header)? == 0 {
             return Err(io::ErrorKind::UnexpectedEof.into());

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::git::Git;
 use super::objects::{Object, ObjectReader};
+use super::tree::Entry;
 use crate::model::{Commit, Error, Result};
 
 /// The repository of a patch that was reviewed outside of one.
@@ -72,6 +73,25 @@ impl Repository {
 
     pub(super) fn object(&self, name: &str) -> Result<Option<Object>> {
         self.objects.lock().unwrap_or_else(PoisonError::into_inner).read(name)
+    }
+
+    /// Shows `visit` each entry's content, or `None` if it is too large, for as long as it returns true.
+    pub(super) fn read_each(
+        &self,
+        entries: &[&Entry],
+        mut visit: impl FnMut(&Entry, Option<&[u8]>) -> Result<bool>,
+    ) -> Result<()> {
+        const AT_ONCE: usize = 16;
+        for entries in entries.chunks(AT_ONCE) {
+            let ids = entries.iter().map(|entry| entry.id.as_str());
+            let blobs = self.objects.lock().unwrap_or_else(PoisonError::into_inner).read_all(ids)?;
+            for (entry, blob) in entries.iter().zip(blobs) {
+                if !visit(entry, blob.as_ref().filter(|blob| blob.is_whole).map(|blob| blob.bytes.as_slice()))? {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn find(&self, name: &str) -> Result<Option<Revision>> {

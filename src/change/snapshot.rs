@@ -2,17 +2,10 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::fs::{self, Permissions};
-use std::io;
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tempfile::TempDir;
-
 use super::classify::{is_agent_file, is_policy_file};
-use super::compare::SYMLINK;
-use super::git::scratch_error;
+use super::export::{Contents, Export};
 use super::tree::GitTree;
 use crate::model::{Change, Content, FileRole, Result, SearchHit, Source, Tree, text};
 
@@ -50,40 +43,17 @@ impl Snapshot {
 
     /// Writes the files to a private, read-only folder, for programs that read from disk.
     pub(crate) fn export(&self) -> Result<Export> {
-        let export = self.write(self.mask)?;
-        set_modes(&export.root, 0o500, 0o400).map_err(scratch_error)?;
-        Ok(export)
+        Export::read_only(&self.contents(self.mask)?)
     }
 
     /// For the user's own analysers, which must see secrets to report them.
     pub(crate) fn export_unmasked(&self) -> Result<Export> {
-        self.write(|text| text.into())
+        Export::writable(&self.contents(|text| text.into())?)
     }
 
-    fn write(&self, mask: Mask) -> Result<Export> {
-        let private = Permissions::from_mode(0o700);
-        let dir = tempfile::Builder::new()
-            .prefix("tribunal-snapshot-")
-            .permissions(private)
-            .tempdir()
-            .map_err(scratch_error)?;
-        let export = Export { root: dir.path().canonicalize().map_err(scratch_error)?, _dir: dir };
-        let mut links = Vec::new();
-        for entry in self.head.entries()?.into_iter().filter(|entry| self.shows(&entry.path)) {
-            let Some(blob) = self.head.repository.object(&entry.id)?.filter(|blob| blob.is_whole) else { continue };
-            let path = export.root.join(&entry.path);
-            fs::create_dir_all(path.parent().unwrap_or(&export.root)).map_err(scratch_error)?;
-            if entry.mode == SYMLINK {
-                links.push((path, text::decode(&blob.bytes).into_owned()));
-            } else {
-                let text = self.changed_text.contains(&entry.path).then(|| text::decode(&blob.bytes));
-                let masked = text.as_deref().map(mask).filter(|masked| Some(&**masked) != text.as_deref());
-                fs::write(path, masked.as_ref().map_or(&blob.bytes[..], |masked| masked.as_bytes()))
-                    .map_err(scratch_error)?;
-            }
-        }
-        export.add_links(links).map_err(scratch_error)?;
-        Ok(export)
+    fn contents(&self, mask: Mask) -> Result<Contents<'_>> {
+        let entries = self.head.entries()?.iter().filter(|entry| self.shows(&entry.path)).collect();
+        Ok(Contents { repository: &self.head.repository, entries, masked: &self.changed_text, mask })
     }
 }
 
@@ -101,43 +71,8 @@ impl Tree for Snapshot {
         let hits = self.head.search(needles, whole_words, limit)?.into_iter().filter(|hit| self.shows(&hit.path));
         Ok(hits.map(|hit| SearchHit { text: (self.mask)(&hit.text).into_owned(), ..hit }).collect())
     }
-}
 
-/// Removed when dropped.
-pub(crate) struct Export {
-    root: PathBuf,
-    _dir: TempDir,
-}
-
-impl Export {
-    pub(crate) fn path(&self) -> &Path {
-        &self.root
+    fn is_common(&self, word: &str, files: usize) -> bool {
+        self.head.is_common(word, files)
     }
-
-    /// Links come after all files, so that nothing is written through one. They are judged once
-    /// all exist, because a chain of harmless-looking links can lead outside.
-    fn add_links(&self, links: Vec<(PathBuf, String)>) -> io::Result<()> {
-        let made: Vec<PathBuf> =
-            links.into_iter().filter(|(path, target)| symlink(target, path).is_ok()).map(|(path, _)| path).collect();
-        let stays_inside = |link: &&PathBuf| link.canonicalize().is_ok_and(|target| target.starts_with(&self.root));
-        made.iter().filter(|link| !stays_inside(link)).collect::<Vec<_>>().into_iter().try_for_each(fs::remove_file)
-    }
-}
-
-impl Drop for Export {
-    fn drop(&mut self) {
-        let _ = set_modes(&self.root, 0o700, 0o600);
-    }
-}
-
-fn set_modes(dir: &Path, folder_mode: u32, file_mode: u32) -> io::Result<()> {
-    for entry in fs::read_dir(dir)? {
-        let entry = entry?;
-        match entry.file_type()? {
-            kind if kind.is_dir() => set_modes(&entry.path(), folder_mode, file_mode)?,
-            kind if kind.is_file() => fs::set_permissions(entry.path(), Permissions::from_mode(file_mode))?,
-            _ => {}
-        }
-    }
-    fs::set_permissions(dir, Permissions::from_mode(folder_mode))
 }

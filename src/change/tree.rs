@@ -1,31 +1,34 @@
 //! One revision's files, read from git's objects and never from the working tree.
 
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
 use std::sync::{Arc, OnceLock};
 
+use aho_corasick::AhoCorasick;
+
 use super::classify::content_of;
-use super::git::start_error;
+use super::compare::SYMLINK;
+use super::index::{Index, is_word_char};
 use super::objects::Object;
 use super::repository::Repository;
-use crate::model::{Content, Result, SearchHit, Source, Tree, text};
+use crate::model::{Content, Error, Result, SearchHit, Source, Tree, text};
 
-#[derive(Debug)]
 pub(crate) struct GitTree {
     pub(super) repository: Arc<Repository>,
     pub(super) id: String,
+    entries: OnceLock<Result<Vec<Entry>>>,
     paths: OnceLock<Arc<[String]>>,
+    index: OnceLock<Option<Index>>,
 }
 
 pub(super) struct Entry {
-    pub(super) mode: String,
+    pub(super) is_link: bool,
     pub(super) id: String,
     pub(super) path: String,
 }
 
 impl GitTree {
     pub(super) fn new(repository: &Arc<Repository>, id: &str) -> Arc<Self> {
-        Arc::new(Self { repository: repository.clone(), id: id.to_owned(), paths: OnceLock::new() })
+        let (entries, paths, index) = Default::default();
+        Arc::new(Self { repository: repository.clone(), id: id.to_owned(), entries, paths, index })
     }
 
     fn object(&self, path: &str) -> Result<Option<Object>> {
@@ -36,26 +39,48 @@ impl GitTree {
         self.repository.object(&format!("{}:{path}", self.id))
     }
 
-    pub(super) fn entries(&self) -> Result<Vec<Entry>> {
+    /// Every file, sorted by path.
+    pub(super) fn entries(&self) -> Result<&[Entry]> {
+        self.entries.get_or_init(|| self.list()).as_deref().map_err(Error::clone)
+    }
+
+    fn index(&self) -> Option<&Index> {
+        self.index.get_or_init(|| Index::of(&self.repository, self.entries().ok()?)).as_ref()
+    }
+
+    /// The files that may hold any of the needles.
+    fn candidates(&self, needles: &[&str], whole_words: bool) -> Result<Vec<&Entry>> {
+        let entries = self.entries()?;
+        let narrowed = self.index().and_then(|index| {
+            let mut places = index.unindexed.clone();
+            for needle in needles {
+                places.extend(index.candidates(needle, whole_words)?);
+            }
+            places.sort_unstable();
+            places.dedup();
+            Some(places.into_iter().map(|place| &entries[place]).collect())
+        });
+        Ok(narrowed.unwrap_or_else(|| entries.iter().collect()))
+    }
+
+    fn list(&self) -> Result<Vec<Entry>> {
         let listing = self.repository.git.bytes(&["ls-tree", "-r", "-z", "--full-tree", &self.id])?;
         let entry = |line: &[u8]| {
             let line = text::decode(line);
             let (about, path) = line.split_once('\t')?;
-            let [mode, "blob", id] = about.split(' ').collect::<Vec<_>>()[..] else { return None };
-            Some(Entry { mode: mode.to_owned(), id: id.to_owned(), path: path.to_owned() })
+            let (mode, id) = about.split_once(" blob ")?;
+            Some(Entry { is_link: mode == SYMLINK, id: id.to_owned(), path: path.to_owned() })
         };
-        Ok(listing.split(|&byte| byte == 0).filter_map(entry).collect())
+        let mut entries: Vec<Entry> = listing.split(|&byte| byte == 0).filter_map(entry).collect();
+        entries.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(entries)
     }
 }
 
 impl Tree for GitTree {
     fn paths(&self) -> Result<Arc<[String]>> {
-        if let Some(paths) = self.paths.get() {
-            return Ok(paths.clone());
-        }
-        let mut paths: Vec<String> = self.entries()?.into_iter().map(|entry| entry.path).collect();
-        paths.sort_unstable();
-        Ok(self.paths.get_or_init(|| paths.into()).clone())
+        let entries = self.entries()?;
+        Ok(self.paths.get_or_init(|| entries.iter().map(|entry| entry.path.clone()).collect()).clone())
     }
 
     fn exists(&self, path: &str) -> Result<bool> {
@@ -70,29 +95,38 @@ impl Tree for GitTree {
     }
 
     fn search(&self, needles: &[&str], whole_words: bool, limit: usize) -> Result<Vec<SearchHit>> {
-        // Keeps the command line within every platform's limit.
-        const NEEDLES_PER_CALL: usize = 500;
-        let usable: Vec<&str> =
-            needles.iter().copied().filter(|needle| !needle.is_empty() && !needle.contains(['\0', '\n'])).collect();
-        let mut hits = Vec::new();
-        for batch in usable.chunks(NEEDLES_PER_CALL) {
-            let mut command =
-                self.repository.git.command(&["grep", "-z", "-n", "-I", "-F", "--no-color", "--no-textconv"]);
-            command.args(whole_words.then_some("-w")).args(batch.iter().flat_map(|needle| ["-e", needle]));
-            command.args([&self.id, "--"]).stdout(Stdio::piped()).stderr(Stdio::null());
-            let mut child = command.spawn().map_err(start_error)?;
-            let lines =
-                child.stdout.take().into_iter().flat_map(|out| BufReader::new(out).split(b'\n').map_while(Result::ok));
-            hits.extend(lines.filter_map(|line| parse_hit(&text::decode(&line))).take(limit - hits.len()));
-            let _ = child.kill();
-            let _ = child.wait();
+        let needles: Vec<&str> = needles.iter().copied().filter(|it| !it.is_empty() && !it.contains('\n')).collect();
+        if needles.is_empty() {
+            return Ok(Vec::new());
         }
+        let finder =
+            AhoCorasick::new(&needles).map_err(|cause| Error::input(format!("no search for that: {cause}")))?;
+        let mut files = self.candidates(&needles, whole_words)?;
+        files.retain(|entry| !entry.is_link);
+        let mut hits = Vec::new();
+        self.repository.read_each(&files, |Entry { path, .. }, bytes| {
+            let text = bytes.filter(|bytes| content_of(path, bytes, false) == Content::Text).map(text::decode);
+            let found = matching_lines(text.as_deref().unwrap_or_default(), &finder, whole_words);
+            let hit = |(line, text): (u32, &str)| SearchHit { path: path.clone(), line, text: text.to_owned() };
+            hits.extend(found.take(limit - hits.len()).map(hit));
+            Ok(hits.len() < limit)
+        })?;
         Ok(hits)
+    }
+
+    fn is_common(&self, word: &str, files: usize) -> bool {
+        let is_one_word = word.chars().all(is_word_char);
+        is_one_word && self.index().and_then(|index| index.candidates(word, true)).is_some_and(|all| all.len() > files)
     }
 }
 
-fn parse_hit(line: &str) -> Option<SearchHit> {
-    let mut fields = line.split_once(':')?.1.splitn(3, '\0');
-    let (path, line, text) = (fields.next()?, fields.next()?.parse().ok()?, fields.next()?);
-    Some(SearchHit { path: path.to_owned(), line, text: text.trim_end_matches('\r').to_owned() })
+fn matching_lines<'a>(text: &'a str, finder: &AhoCorasick, whole_words: bool) -> impl Iterator<Item = (u32, &'a str)> {
+    let has_match = move |text: &str| {
+        finder.find_overlapping_iter(text).any(|found| {
+            !whole_words
+                || !(text[..found.start()].ends_with(is_word_char) || text[found.end()..].starts_with(is_word_char))
+        })
+    };
+    let lines = if has_match(text) { text } else { "" }.lines();
+    (1..).zip(lines).filter(move |(_, line)| has_match(line))
 }

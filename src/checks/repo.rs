@@ -6,8 +6,9 @@ use super::pattern::words;
 use crate::model::{Result, SearchHit, Tree};
 
 const MAX_HITS: usize = 20_000;
-/// Keeps the search's command line and running time bounded.
+/// These keep the search's running time bounded.
 const MAX_NEEDLES: usize = 300;
+const MAX_FILES_PER_NEEDLE: usize = 1000;
 
 /// `paths` must be sorted.
 pub(super) fn exists<'a>(paths: &'a [String], path: &str) -> Option<&'a str> {
@@ -53,7 +54,8 @@ pub(super) struct Mentions {
 impl Mentions {
     pub(super) fn search<'a>(tree: &dyn Tree, names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         let names: BTreeSet<&str> = names.into_iter().filter(|name| !name.is_empty()).collect();
-        let mut needles: Vec<&str> = names.into_iter().take(MAX_NEEDLES).collect();
+        let mut needles: Vec<&str> =
+            names.into_iter().filter(|name| !tree.is_common(name, MAX_FILES_PER_NEEDLE)).take(MAX_NEEDLES).collect();
         let search =
             |needles: &[&str]| if needles.is_empty() { Ok(Vec::new()) } else { tree.search(needles, true, MAX_HITS) };
         let mut hits = search(&needles)?;

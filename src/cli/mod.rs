@@ -93,7 +93,10 @@ impl Place {
     }
 
     fn knowledge(&self) -> Result<Knowledge> {
-        self.log().map(Knowledge::new)
+        if let Some(log) = daemon::remote::log(self)? {
+            return Ok(Knowledge::new(log));
+        }
+        crate::review::feedback::knowledge(Store::open_existing(&self.home.data)?.as_ref(), &self.repository()?)
     }
 
     /// The name that goes on a judgment.

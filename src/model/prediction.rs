@@ -54,7 +54,7 @@ pub(crate) struct ComparedIssue {
 }
 
 /// A prediction beside the findings of a review.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Comparison {
     pub(crate) issues: Vec<ComparedIssue>,
     pub(crate) predicted_score: Option<u32>,

@@ -71,8 +71,11 @@ pub(crate) trait Tree: Send + Sync {
     /// Every file's path, sorted.
     fn paths(&self) -> Result<Arc<[String]>>;
 
+    /// As a file or as a folder.
     fn exists(&self, path: &str) -> Result<bool> {
-        Ok(self.paths()?.iter().any(|known| known == path))
+        let is_in =
+            |known: &String| known.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        Ok(self.paths()?.iter().any(is_in))
     }
 
     /// [`Source::Absent`] for a file that is missing, binary or too large.
@@ -80,4 +83,9 @@ pub(crate) trait Tree: Send + Sync {
 
     /// Lines of text files that hold any of the literal `needles`, at most `limit` of them.
     fn search(&self, needles: &[&str], whole_words: bool, limit: usize) -> Result<Vec<SearchHit>>;
+
+    /// Whether `word` is known, without a search, to be in more than this many files.
+    fn is_common(&self, _word: &str, _files: usize) -> bool {
+        false
+    }
 }

@@ -148,10 +148,12 @@ type Mentions = BTreeMap<String, BTreeSet<String>>;
 
 /// The source files that mention each name.
 fn mentions(code: &Code, names: &[Names]) -> Result<Mentions> {
-    let wanted: BTreeSet<&str> =
+    let mut wanted: BTreeSet<&str> =
         names.iter().flat_map(|names| names.used.iter().chain(&names.touched)).map(String::as_str).collect();
     let mut mentions = Mentions::new();
     let Some(head) = code.head.as_ref().filter(|_| !wanted.is_empty()) else { return Ok(mentions) };
+    // Leaves room for files that are not source, which the index counts too.
+    wanted.retain(|name| !head.is_common(name, 4 * MAX_FILES_PER_NAME));
     for hit in head.search(&wanted.iter().copied().collect::<Vec<_>>(), true, MAX_HITS)? {
         if syntax::language_name(&hit.path).is_some() {
             for name in hit.text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| wanted.contains(word))

@@ -36,7 +36,7 @@ pub(crate) enum Judgment {
 }
 
 pub(crate) fn knowledge(store: Option<&Store>, repository: &str) -> Result<Knowledge> {
-    Ok(Knowledge::new(store.map(|store| store.log(repository)).transpose()?.unwrap_or_default()))
+    Ok(Knowledge::new(store.map(|store| store.live_log(repository)).transpose()?.unwrap_or_default()))
 }
 
 /// Records a person's judgment, in place of any earlier one of the same thing.

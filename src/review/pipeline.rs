@@ -17,8 +17,7 @@ use super::recording::Recording;
 use super::scope::{Answers, Scope};
 use super::session::{RunLedger, Session};
 use super::{blocking, cluster, deliberate, fan_out, feedback, judge, normalize, rubric};
-use crate::calibrate::Knowledge;
-use crate::change::snapshot::Export;
+use crate::change::Export;
 use crate::config::Budget;
 use crate::engine::{Caller, CallerOptions, Pool, Workspace};
 use crate::model::{Claim, Error, Event, Events, Report, Result, RubricSource, RunDiff, Stage, Time, Verdict};
@@ -71,14 +70,15 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     let caller = caller(&scope, services, &run);
     let earlier = store.history(&scope.change().repository, &scope.lineage())?.unwrap_or_default();
     let inspection = tokio::spawn(inspect(scope.clone(), services.cancel.clone()));
-    let lessons =
-        Lessons::new(Knowledge::new(store.log(&scope.change().repository)?), scope.config.policy.calibration.cutoff);
-    let standards = Standards::of(&scope, &lessons);
 
     enter(Stage::Rubric)?;
-    let ((chosen, rubric_warning), materials) =
-        tokio::join!(rubric::choose(&scope, &earlier, &caller, &run), gather_materials(&scope));
-    let (context, export) = materials?;
+    let ((chosen, rubric_warning), materials, lessons) = tokio::join!(
+        rubric::choose(&scope, &earlier, &caller, &run),
+        gather_materials(&scope),
+        learn(&scope, services)
+    );
+    let ((context, export), lessons) = (materials?, lessons?);
+    let standards = Standards::of(&scope, &lessons);
     enter(Stage::FanOut)?;
     let rubric_yaml = serde_yaml::to_string(&chosen.rubric)
         .map_err(|cause| Error::failure(format!("the rubric cannot be saved: {cause}")))?;
@@ -171,6 +171,12 @@ fn caller(scope: &Scope, services: &Services, run: &str) -> Caller {
     Caller::new(services.pool.clone(), options)
 }
 
+async fn learn(scope: &Scope, services: &Services) -> Result<Lessons> {
+    let (store, repository) = (services.store.clone(), scope.change().repository.clone());
+    let cutoff = scope.config.policy.calibration.cutoff;
+    blocking(move || Ok(Lessons::new(feedback::knowledge(Some(&store), &repository)?, cutoff))).await
+}
+
 /// The context for prompts, and the snapshot if an engine reads it from disk.
 async fn gather_materials(scope: &Arc<Scope>) -> Result<(Context, Option<Export>)> {
     let scope = scope.clone();
@@ -181,10 +187,13 @@ async fn gather_materials(scope: &Arc<Scope>) -> Result<(Context, Option<Export>
         let on_disk = scope.snapshot.as_ref().filter(|_| {
             scope.panel.reviewers.iter().chain(&scope.panel.reserves).any(|engine| engine.reads_snapshot())
         });
-        Ok((
-            Context::gather(&scope.code, &scope.readable(), scope.depth)?,
-            on_disk.map(|snapshot| snapshot.export()).transpose()?,
-        ))
+        std::thread::scope(|threads| {
+            let export = on_disk.map(|snapshot| threads.spawn(|| snapshot.export()));
+            let context = Context::gather(&scope.code, &scope.readable(), scope.depth)?;
+            let export =
+                export.map(|it| it.join().unwrap_or_else(|_| Err(Error::failure("the snapshot was not made"))));
+            Ok((context, export.transpose()?))
+        })
     })
     .await
 }

@@ -9,6 +9,7 @@ mod daemon_commands;
 mod daemon_kills;
 mod dashboard;
 mod gate;
+mod large;
 mod learning;
 mod outputs;
 mod processes;

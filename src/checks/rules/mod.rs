@@ -44,6 +44,9 @@ impl Rules {
     pub(crate) fn load(base: Option<&dyn Tree>) -> Result<Self> {
         let mut rules = Self::default();
         let Some(base) = base else { return Ok(rules) };
+        if !base.exists(FOLDER.trim_end_matches('/'))? {
+            return Ok(rules);
+        }
         let paths = base.paths()?;
         for path in
             starting_with(&paths, FOLDER).iter().filter(|path| path.ends_with(".yaml") || path.ends_with(".yml"))

@@ -1,0 +1,216 @@
+"""Measures what Tribunal itself adds to a review, and how that grows.
+
+python3 benches/speed.py target/release/tribunal [overhead] [large] [growth] [store]
+
+The engines are a mock on loopback, or a shell script, with fixed answers. Needs git and GNU time.
+"""
+
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+REPEATS = 5
+NOUNS = "order invoice refund basket parcel ledger coupon vendor tariff voucher depot route".split()
+
+
+class Model(BaseHTTPRequestHandler):
+    """Finds a defect on each line that holds `/ count`, after `delay` seconds."""
+
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    wbufsize = -1
+    delay = 0.0
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def do_POST(self) -> None:
+        started = time.perf_counter()
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        prompt = "".join(message["content"] for message in body["messages"])
+        content = json.dumps(answer(body["response_format"]["json_schema"]["name"], prompt))
+        data = json.dumps({"choices": [{"message": {"content": content}, "finish_reason": "stop"}]}).encode()
+        time.sleep(max(0.0, Model.delay - (time.perf_counter() - started)))
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+
+def answer(role: str, prompt: str) -> dict[str, Any]:
+    if role == "rubric":
+        return {"criteria": [{"id": "correctness", "description": "It works.", "weight": 1}], "severity_ladder": {}}
+    if role == "verify":
+        claims = re.findall(r"^id: (.+)$", prompt, re.MULTILINE)
+        return {"rulings": [{"claim": claim, "ruling": "upheld", "reason": "It is so."} for claim in claims]}
+    paths: list[str] = []
+    findings = []
+    for line in prompt.splitlines():
+        if header := re.match(r"=== (\S+)", line):
+            paths.append(header[1])
+        elif code := re.match(r" *(\d+) \+ (.*/ count  # (\w+))", line):
+            title = f"Division by zero in {code[3]}"
+            place = {"path": paths[-1], "line": int(code[1]), "quote": code[2]}
+            findings.append(place | {"severity": "high", "category": "correctness", "title": title, "rationale": title})
+    scores = [{"criterion": name, "score": 4} for name in ("correctness", "security")]
+    return {"reviewed": paths, "findings": findings, "scores": scores, "intent": {"verdict": "pass"}}
+
+
+def function(name: str, is_faulty: bool = False, calls: str = "sum") -> str:
+    result = f"total / count  # {name}" if is_faulty else "total - count"
+    return f"def {name}(values):\n    total, count = {calls}(values), len(values)\n    return {result}\n\n\n"
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    mib: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3f} s, {self.mib:.0f} MiB"
+
+
+class World:
+    """A repository, a home and three engines."""
+
+    def __init__(self, root: Path, tribunal: str, url: str) -> None:
+        self.root, self.tribunal, self.repo = root, tribunal, root / "repo"
+        for folder in ("repo", "tmp", "home"):
+            (root / folder).mkdir()
+        self.variables = {"PATH": "/usr/bin:/bin", "HOME": str(root), "TMPDIR": str(root / "tmp")}
+        self.variables |= {"TRIBUNAL_HOME": str(root / "home"), "TRIBUNAL_ENGINE_PATH": str(root / "none")}
+        self.seat({name: {"kind": "openai", "base_url": url, "model": name, "family": name} for name in "abc"})
+        self.git("init", "-b", "main")
+
+    def seat(self, engines: dict[str, Any]) -> None:
+        self.engines = engines
+        config = {"engines": engines, "panel": list(engines), "budget": {"calls_per_run": 10_000}}
+        (self.root / "home/config.yaml").write_text(json.dumps(config))
+
+    def git(self, *args: str) -> None:
+        command = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0", *args]
+        subprocess.run(command, cwd=self.repo, env=self.variables, check=True, capture_output=True)
+
+    def commit(self, files: dict[str, str]) -> None:
+        for name, text in files.items():
+            (self.repo / name).parent.mkdir(parents=True, exist_ok=True)
+            with (self.repo / name).open("a") as file:
+                file.write(text)
+        self.git("add", "--all")
+        self.git("commit", "--message", "Add functions")
+
+    def run(self, *args: str) -> tuple[Cost, Any]:
+        peak = self.root / "peak"
+        command = ["/usr/bin/time", "-o", str(peak), "-f", "%M", self.tribunal, *args, "--format", "json"]
+        started = time.perf_counter()
+        done = subprocess.run(command, cwd=self.repo, env=self.variables, capture_output=True, check=False)
+        cost = Cost(time.perf_counter() - started, int(peak.read_text().split()[-1]) / 1024)
+        if done.returncode not in (0, 1):
+            sys.exit(f"{args} exited {done.returncode}: {done.stderr.decode()[-500:]}")
+        return cost, json.loads(done.stdout)
+
+    def review(self, findings: int, *target: str) -> Cost:
+        cost, report = self.run("review", "--no-cache", "--new-rubric", "--allow-large", *target)
+        found = [finding for finding in report["findings"] if finding["tier"] != "CHECK"]
+        if len(found) != findings or any(engine["status"] != "OK" for engine in report["engines"]):
+            sys.exit(f"{len(found)} findings, not {findings}, from {report['engines']}")
+        return cost
+
+
+@contextmanager
+def new_world(delay: float = 0.0) -> Iterator[World]:
+    Model.delay = delay
+    with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server, tempfile.TemporaryDirectory() as folder:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield World(Path(folder), str(Path(sys.argv[1]).resolve()), f"http://127.0.0.1:{server.server_port}/v1")
+        server.shutdown()
+
+
+def median(measure: Callable[[], Cost]) -> Cost:
+    costs = [measure() for _ in range(REPEATS)]
+    return Cost(statistics.median(cost.seconds for cost in costs), statistics.median(cost.mib for cost in costs))
+
+
+def propose(world: World, files: int, functions: int, faulty: int) -> None:
+    """A branch that adds `functions` functions of five lines to each file, `faulty` of them in all with a defect."""
+    paths = [f"src/{NOUNS[n % len(NOUNS)]}/part_{n}.py" for n in range(files)]
+    world.commit(dict.fromkeys(paths, '"""Part of a shop."""\n'))
+    world.git("checkout", "-b", "topic")
+    world.commit(
+        {
+            path: "".join(function(f"mean_{n}_{k}", k * files + n < faulty) for k in range(functions))
+            for n, path in enumerate(paths)
+        }
+    )
+
+
+def overhead() -> None:
+    delay = 2.0
+    with new_world(delay) as world:
+        propose(world, files=8, functions=10, faulty=1)
+        cost, chain = median(lambda: world.review(1, "--base", "main")), 2 * delay
+    print(f"overhead: {cost} for a chain of {chain} s, which is {cost.seconds / chain - 1:.1%} more")
+
+
+def large() -> None:
+    def module(n: int) -> str:
+        noun = NOUNS[n % len(NOUNS)]
+        return "".join(function(f"{noun}_{n}_{k}", calls=f"{noun}_{n // 2}_{k}") for k in range(20))
+
+    with new_world() as world:
+        world.commit({f"src/area_{n // 1000}/unit_{n // 20}/part_{n}.py": module(n) for n in range(50_000)})
+        world.git("gc")
+        world.git("checkout", "-b", "topic")
+        reply = {"reviewed": ["src/new.py"], "findings": [], "scores": [{"criterion": "correctness", "score": 4}]}
+        script = f"cat >/dev/null; test -f src/new.py && echo '{json.dumps(reply)}'"
+        world.seat(world.engines | {"disk": {"kind": "command", "command": ["sh", "-c", script], "family": "disk"}})
+        names = (f"added_{n}" for n in range(100))
+
+        def committed() -> Cost:
+            world.commit({"src/new.py": function(next(names), calls="order_1200_3")})
+            return world.review(0, "--base", "main")
+
+        def uncommitted() -> Cost:
+            with (world.repo / "src/new.py").open("a") as file:
+                file.write(function(next(names), calls="order_2400_3"))
+            return world.review(0)
+
+        print(f"large: first {committed()}; later {median(committed)}; uncommitted {median(uncommitted)}")
+
+
+def growth() -> None:
+    def cost(files: int, functions: int, faulty: int) -> Cost:
+        with new_world() as world:
+            propose(world, files, functions, faulty)
+            return median(lambda: world.review(faulty, "--base", "main"))
+
+    for what, small, big in [
+        ("1,000 and 10,000 lines", (4, 50, 1), (4, 500, 1)),
+        ("100 and 1,000 files", (100, 1, 1), (1000, 1, 1)),
+        ("50 and 500 findings", (10, 50, 50), (10, 50, 500)),
+    ]:
+        compare(what, cost(*small), cost(*big))
+
+
+def compare(what: str, small: Cost, big: Cost) -> None:
+    print(f"{what}: {small}; {big}; time x{big.seconds / small.seconds:.1f}, memory x{big.mib / small.mib:.1f}")
+
+
+PARTS = {part.__name__: part for part in (overhead, large, growth)}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= PARTS.keys():
+        sys.exit(__doc__)
+    for name in sys.argv[2:] or PARTS:
+        PARTS[name]()

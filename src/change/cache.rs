@@ -1,0 +1,122 @@
+//! A private folder for what is worth keeping of large repositories between reviews.
+//!
+//! It lies with the temporary files: under the user's home, an engine that works in a snapshot
+//! would find the user's configuration and agent instructions in the folders above it.
+
+use std::cmp::Reverse;
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::model::DAY;
+
+/// Below this many files, doing the work afresh costs no more than keeping it.
+pub(super) const LARGE_TREE: usize = 500;
+const KEPT_FOR: Duration = DAY.saturating_mul(3);
+const KEPT_OF_EACH_KIND: usize = 8;
+
+/// One folder of the cache, which is this process's alone until it is dropped.
+#[derive(Debug)]
+pub(super) struct Lease {
+    pub(super) folder: PathBuf,
+    _lock: File,
+}
+
+pub(super) struct Shelf(PathBuf);
+
+impl Shelf {
+    /// `None` if there is no safe place for it. Nothing depends on the cache but speed.
+    pub(super) fn open(kind: &str) -> Option<Self> {
+        let user = rustix::process::geteuid().as_raw();
+        let root = std::env::temp_dir().canonicalize().ok()?.join(format!("tribunal-cache-{user}"));
+        let _ = DirBuilder::new().mode(0o700).create(&root);
+        let about = fs::symlink_metadata(&root).ok()?;
+        let is_private = about.is_dir() && about.uid() == user && about.mode() & 0o077 == 0;
+        let folder =
+            is_private.then(|| root.join(concat!("v", env!("CARGO_PKG_VERSION"))).with_added_extension(kind))?;
+        fs::create_dir_all(&folder).ok()?;
+        let shelf = Self(folder);
+        shelf.sweep();
+        Some(shelf)
+    }
+
+    /// `None` while another has it.
+    pub(super) fn try_lease(&self, name: &str) -> Option<Lease> {
+        let lock = self.lock_file(name).ok()?;
+        lock.try_lock().ok()?;
+        self.hand_over(name, lock).ok()
+    }
+
+    pub(super) fn wait_for_lease(&self, name: &str) -> Option<Lease> {
+        let lock = self.lock_file(name).ok()?;
+        lock.lock().ok()?;
+        self.hand_over(name, lock).ok()
+    }
+
+    /// It is never removed, since a process could be about to lock it.
+    fn lock_file(&self, name: &str) -> io::Result<File> {
+        File::options().append(true).create(true).open(self.0.join(name).with_added_extension("lock"))
+    }
+
+    fn hand_over(&self, name: &str, lock: File) -> io::Result<Lease> {
+        let folder = self.0.join(name);
+        fs::create_dir_all(&folder)?;
+        File::open(&folder)?.set_modified(SystemTime::now())?;
+        Ok(Lease { folder, _lock: lock })
+    }
+
+    /// Removes what has not been used of late, and the least recently used beyond a few.
+    fn sweep(&self) {
+        let last_used = |entry: fs::DirEntry| {
+            let about = entry.metadata().ok().filter(fs::Metadata::is_dir)?;
+            Some((Reverse(about.modified().ok()?), entry.file_name().into_string().ok()?))
+        };
+        let mut folders: Vec<_> = fs::read_dir(&self.0).into_iter().flatten().flatten().filter_map(last_used).collect();
+        folders.sort();
+        for (place, (Reverse(used), name)) in folders.into_iter().enumerate() {
+            if place >= KEPT_OF_EACH_KIND || used.elapsed().is_ok_and(|idle| idle > KEPT_FOR) {
+                let _ = self.try_lease(&name).map(|lease| remove_all(&lease.folder));
+            }
+        }
+    }
+}
+
+/// Removes a folder, even one that was made read-only.
+pub(super) fn remove_all(folder: &Path) -> io::Result<()> {
+    fn unlock(folder: &Path) -> io::Result<()> {
+        fs::set_permissions(folder, Permissions::from_mode(0o700))?;
+        let mut inner = fs::read_dir(folder)?.flatten().filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
+        inner.try_for_each(|entry| unlock(&entry.path()))
+    }
+    match unlock(folder) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        _ => fs::remove_dir_all(folder),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_and_surplus_folders_go_unless_they_are_in_use() {
+        let place = tempfile::tempdir().unwrap();
+        let shelf = Shelf(place.path().to_owned());
+        let lease_aged = |name: &str, age: Duration| {
+            let lease = shelf.try_lease(name).unwrap();
+            File::open(&lease.folder).unwrap().set_modified(SystemTime::now() - age).unwrap();
+            lease
+        };
+        let _in_use = lease_aged("busy", KEPT_FOR * 2);
+        assert!(shelf.try_lease("busy").is_none());
+        lease_aged("old", KEPT_FOR * 2);
+        shelf.sweep();
+        assert!(place.path().join("busy").exists() && !place.path().join("old").exists());
+
+        (0..=KEPT_OF_EACH_KIND).for_each(|n| _ = lease_aged(&n.to_string(), Duration::from_mins(n as u64)));
+        shelf.sweep();
+        assert!(place.path().join("7").exists() && !place.path().join("8").exists());
+    }
+}
