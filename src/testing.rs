@@ -43,3 +43,39 @@ pub(crate) fn finding(severity: Severity) -> Finding {
     });
     serde_json::from_value(json).unwrap()
 }
+
+/// Feeds `parse` damaged copies of the samples; a panic fails the test. `FUZZ_ROUNDS` asks for a
+/// longer search than the usual, repeatable one.
+pub(crate) fn fuzz(samples: &[&str], parse: impl Fn(&str)) {
+    const ODD: &[&str] = &[
+        "é", "日本", "🙂", "İ", "ß", "\u{feff}", "\u{a0}", "\u{2028}", "\0", "\r", "\r\n", "\n", "\n\n", "\t", " ", "\\", "\"",
+        "'", "`", "```", "{", "}", "[", "]", "(", ")", "<", ">", ":", ",", "-", "+", "#", "/", "..", "*", "&", "|", "=", "null",
+    ];
+    const NUMBERS: &[&str] =
+        &["0", "-1", "4294967295", "4294967296", "9223372036854775807", "18446744073709551615", "1e999", "0.0000001", "NaN"];
+    let asked_for = std::env::var("FUZZ_ROUNDS").ok().and_then(|rounds| rounds.parse().ok());
+    let mut random = if asked_for.is_some() { fastrand::Rng::new() } else { fastrand::Rng::with_seed(7) };
+    for round in 0..asked_for.unwrap_or(200) {
+        let mut text = samples[round % samples.len()].to_owned();
+        for _ in 0..random.usize(1..5) {
+            let start = text.floor_char_boundary(random.usize(..=text.len()));
+            let end = text.floor_char_boundary(start + random.usize(..40));
+            let other = samples[random.usize(..samples.len())];
+            match random.u8(..8) {
+                0 => text.replace_range(start..end, ""),
+                1 => text.insert_str(start, &text[start..end].repeat(random.usize(1..4))),
+                2 => text.insert_str(start, other.split_inclusive('\n').cycle().nth(random.usize(..50)).unwrap_or("")),
+                3 if random.u8(..4) == 0 => text.truncate(start),
+                3 | 4 => {
+                    let first = text[start..].find(|c: char| c.is_ascii_digit()).map_or(text.len(), |at| start + at);
+                    let digits = text[first..].bytes().take_while(u8::is_ascii_digit).count();
+                    text.replace_range(first..first + digits, NUMBERS[random.usize(..NUMBERS.len())]);
+                }
+                5 => text.replace_range(start..text.ceil_char_boundary(start + 1), ODD[random.usize(..ODD.len())]),
+                _ => text.insert_str(start, ODD[random.usize(..ODD.len())]),
+            }
+        }
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| parse(&text)));
+        assert!(outcome.is_ok(), "it panicked on {text:?}");
+    }
+}

@@ -299,3 +299,25 @@ fn a_bad_import_names_the_row() {
         assert!(message.starts_with(expected), "{message}");
     }
 }
+
+#[test]
+fn fuzzed_imports_and_notes_are_read_or_refused() {
+    let json = r#"{"type": "review", "id": "pr-7", "predicted_score": 90, "actual_score": 84, "predictions": [{"issue": "many_loops", "severity": "medium", "actual": null, "match": "FALSE_POSITIVE"}]}
+{"type": "refactoring", "id": "pr-8", "issue": "long_function", "accepted": true}
+{"type": "release", "id": "pr-9", "outcome": "reverted", "turnaround_hours": 5, "squash_followed": {"tiny": false}}"#;
+    let markdown = "## JUDGE_TO_GUARDIAN_FEEDBACK\n\nPredicted score: 90\n\n| Predicted Issue | Predicted Severity | Actual Finding | Match |\n\
+        |---|---|---|---|\n| untested_logic | MEDIUM | No test \\| covers it | TRUE_POSITIVE |\n| - | - | Race | FALSE_NEGATIVE |\n";
+    crate::testing::fuzz(&[json, markdown, "missed a TODO; lint failed, and 2 SQL injections"], |text| {
+        super::note::blame(text);
+        let entry = |imported| match imported {
+            super::import::Imported::Outcome { subject, lesson } => {
+                Some(crate::model::LogEntry::new(jiff::Timestamp::UNIX_EPOCH, "someone", subject, lesson))
+            }
+            _ => None,
+        };
+        match super::import::parse("import", text) {
+            Ok(imported) => drop(Knowledge::new(imported.into_iter().filter_map(entry).collect()).overview()),
+            Err(error) => assert!(error.message.starts_with("import"), "{error}"),
+        }
+    });
+}

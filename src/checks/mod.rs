@@ -7,6 +7,8 @@ mod deps;
 mod duplicates;
 #[cfg(test)]
 mod fixture;
+#[cfg(test)]
+mod fuzz;
 mod imports;
 mod lean;
 mod observed;

@@ -174,6 +174,16 @@ mod tests {
     }
 
     #[test]
+    fn fuzzed_configuration_is_read_or_refused() {
+        let sample = "engines:\n  a: &a {kind: openai, base_url: 'http://127.0.0.1:1/v1', model: m, family: f, timeout: 10m}\n  b: *a\n\
+            panel: [a, b]\nbudget: {usd_per_run: 10}\ngate: {threshold: 3.5, max_age: 7d, human_paths: ['src/{a,b}/**']}\n\
+            schedules:\n  nightly: {cron: '0 3 * * *', repo: shop}\n";
+        crate::testing::fuzz(&[sample, crate::config::USER_EXAMPLE, crate::config::REPOSITORY_EXAMPLE], |text| {
+            assert!(user(text).err().is_none_or(|error| error.message.starts_with("config.yaml")));
+        });
+    }
+
+    #[test]
     fn aliases_cannot_expand_without_bound() {
         let yaml = format!("ignore: [&a {}{}]", "x".repeat(5000), ", *a".repeat(2000));
         assert!(user(&yaml).unwrap_err().message.contains("aliases"));

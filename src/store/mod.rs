@@ -5,6 +5,7 @@
 mod batches;
 mod calls;
 mod content;
+mod file;
 mod jobs;
 mod log;
 mod memory;
@@ -13,17 +14,18 @@ mod runs;
 mod upkeep;
 
 use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use redb::{
-    ConcurrencyMode, Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition,
+    ReadOnlyTable, ReadTransaction, ReadableTable, TableDefinition,
     WriteTransaction,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::batches::{Alarm, Announcement, BatchRubric, FollowedUp};
+use self::file::DatabaseFile;
 pub(crate) use self::jobs::{Admission, Receipt};
 pub(crate) use self::memory::{History, OpenFinding};
 pub(crate) use self::registry::Token;
@@ -33,10 +35,9 @@ use crate::model::{Error, Result};
 const FORMAT: u64 = 1;
 const FILE: &str = "store.redb";
 const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
-const CACHE_BYTES: usize = 8 * 1024 * 1024;
 
 pub(crate) struct Store {
-    database: Database,
+    file: DatabaseFile,
     folder: PathBuf,
 }
 
@@ -46,18 +47,13 @@ type Fault = Box<dyn std::error::Error>;
 impl Store {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
         Self::make_folder(folder)?;
+        let store = Self::at(folder)?;
+        store.file.open_for_writing().map(|()| store)
+    }
+
+    fn at(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
-        // Where the folder was already there, the file has to protect itself. Opening reports any fault.
-        let _ = fs::File::options().write(true).create_new(true).mode(0o600).open(&path);
-        let opened = Database::builder()
-            .set_concurrency_mode(ConcurrencyMode::MultiWriter)
-            .set_cache_size(CACHE_BYTES)
-            .create(&path);
-        let database = opened.map_err(|cause| {
-            Error::failure(format!("the store {} cannot be opened: {cause}", path.display()))
-                .hint("it has been left as it is; if it is damaged, restore it from a backup or move it away")
-        })?;
-        let store = Self { database, folder: folder.to_owned() };
+        let store = Self { file: DatabaseFile::at(path.clone()), folder: folder.to_owned() };
         let format = store.read(|reader| {
             let Some(meta) = table(reader, META)? else { return Ok(None) };
             Ok(meta.get("format")?.map(|format| format.value()))
@@ -77,9 +73,9 @@ impl Store {
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|cause| unwritable(folder, &cause))
     }
 
-    /// For commands that only read, and so should not leave a store behind.
+    /// For commands that may only read, and so should not leave a store behind or need a writable one.
     pub(crate) fn open_existing(folder: &Path) -> Result<Option<Self>> {
-        folder.join(FILE).exists().then(|| Self::open(folder)).transpose()
+        folder.join(FILE).exists().then(|| Self::at(folder)).transpose()
     }
 
     /// Saves a file that people may want to read beside a run, and returns its path.
@@ -96,22 +92,17 @@ impl Store {
     }
 
     fn read<T>(&self, work: impl FnOnce(&ReadTransaction) -> Result<T, Fault>) -> Result<T> {
-        let result = self.database.begin_read().map_err(Fault::from).and_then(|reader| work(&reader));
-        result.map_err(|cause| {
-            Error::failure(format!("the store {} cannot be read: {cause}", self.folder.join(FILE).display()))
-        })
+        self.file.read(work)
     }
 
     /// All of `work` is on disk when this returns, or none of it.
     fn write<T>(&self, work: impl FnOnce(&WriteTransaction) -> Result<T, Fault>) -> Result<T> {
-        let transaction = || {
-            let writer = self.database.begin_write()?;
+        self.file.write(|writer| {
             writer.open_table(META)?.insert("format", FORMAT)?;
             let result = work(&writer)?;
             writer.commit()?;
             Ok(result)
-        };
-        transaction().map_err(|cause: Fault| unwritable(&self.folder.join(FILE), &*cause))
+        })
     }
 
     fn get<T: DeserializeOwned>(&self, definition: TableDefinition<&str, &[u8]>, key: &str) -> Result<Option<T>> {

@@ -10,7 +10,7 @@ use redb::ReadableTable;
 use tempfile::TempDir;
 
 use super::runs::{DIFFS, FINDING_RUNS, REPOSITORY_RUNS, RUNS, SUMMARIES};
-use super::{FILE, Fault, META, RunSummary, Store, batches, calls, content, decode, jobs, memory, table, unwritable};
+use super::{DatabaseFile, FILE, META, RunSummary, Store, batches, calls, content, decode, jobs, memory, table, unwritable};
 use crate::model::{Error, Result, Time};
 
 /// Other writers wait while a transaction lasts.
@@ -81,12 +81,11 @@ impl Store {
         }
         let scratch = scratch_beside(to)?;
         self.write(|_| Ok(()))?;
-        let copy = || -> Result<(), Fault> {
-            let writer = self.database.begin_write()?;
-            fs::copy(self.folder.join(FILE), scratch.path().join(FILE))?;
-            Ok(writer.abort()?)
-        };
-        copy().map_err(|cause| unwritable(to, &*cause))?;
+        let copied = self.file.write(|writer| {
+            let copied = fs::copy(self.folder.join(FILE), scratch.path().join(FILE));
+            Ok(writer.abort().map(|()| copied)?)
+        })?;
+        copied.map_err(|cause| unwritable(to, &cause))?;
         verify(scratch.path())?;
         install(scratch.path(), to)
     }
@@ -115,9 +114,8 @@ fn scratch_beside(path: &Path) -> Result<TempDir> {
 }
 
 fn verify(folder: &Path) -> Result<()> {
-    let mut copy = Store::open(folder)?;
-    copy.database.check_integrity().map_err(|cause| Error::failure(format!("the copy is damaged: {cause}")))?;
-    copy.read(|reader| table(reader, META)?.map(drop).ok_or_else(|| "it is empty".into()))
+    DatabaseFile::at(folder.join(FILE)).check_integrity()?;
+Store::open(folder)?.read(|reader| table(reader, META)?.map(drop).ok_or_else(|| "it is empty".into()))
 }
 
 fn install(scratch: &Path, to: &Path) -> Result<()> {

@@ -18,6 +18,7 @@ mod rereview;
 mod schedules;
 mod scope;
 mod support;
+mod stores;
 mod targets;
 mod vendor_clis;
 mod verification;

@@ -149,3 +149,22 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn fuzzed_patches_are_read_or_refused() {
+    let mail = format!(
+        "From 1111111111111111111111111111111111111111 Mon Sep 17 00:00:00 2001\nFrom: =?UTF-8?q?Dev?= <dev@example.com>\n\
+         Subject: [PATCH 1/2] Pay\n in French\n\nCo-authored-by: Claude Opus 4.6 (1M context) <a@example.com>\n---\n{CLEAN}-- \n2.47.0\n"
+    );
+    let odd_files = "diff --git \"a/caf\\303\\251.py\" b/new name.py\nsimilarity index 90%\nrename from \"caf\\303\\251.py\"\n\
+        rename to new name.py\nold mode 100644\nnew mode 100755\n--- \"a/caf\\303\\251.py\"\n+++ b/new name.py\t\n@@ -1 +1,2 @@\n-a\n\
+        \\ No newline at end of file\n+a\n+b\ndiff --git a/i.png b/i.png\nnew file mode 100644\nBinary files /dev/null and b/i.png differ\n";
+    let plain = "Only in new: x\ndiff -ru old/a.c new/a.c\n--- old/a.c\t2026-01-01 10:00:00\n+++ new/a.c\t2026-01-02\n\
+        \x1b[36m@@ -3,2 +3,0 @@\x1b[m\n-a\n-b\n";
+    let series = unified("a\nb\nc\n", "a\nx\nc\n") + &unified("a\nx\nc\n", "x\nc\nd\n");
+    crate::testing::fuzz(&[CLEAN, &mail, odd_files, plain, &series, &format!("> ```diff\n{CLEAN}```\n")], |text| {
+        let Ok(patch) = Patch::read("x.patch", text.as_bytes()) else { return };
+        let _ = (patch.for_git(), crate::change::authorship::Authorship::find(None, &patch.commits, None));
+        assert!(patch.files().into_iter().flatten().all(|file| !file.path.is_empty()));
+    });
+}

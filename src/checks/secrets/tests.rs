@@ -113,20 +113,12 @@ fn masked_json_is_still_json() {
     assert!(!masked.contains(&random(16)), "{masked}");
 }
 
-fn seeded() -> ProptestConfig {
-    ProptestConfig {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
-}
-
 fn part() -> impl Strategy<Value = String> {
     prop_oneof!["\\PC{0,8}", "[\n\"'=: ]", "secret=", Just(token()), Just(key("\n")), Just(random(24))]
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(crate::testing::seeded())]
 
     #[test]
     fn masking_keeps_lines_and_is_idempotent(parts in prop::collection::vec(part(), 0..12)) {
