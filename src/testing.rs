@@ -48,11 +48,21 @@ pub(crate) fn finding(severity: Severity) -> Finding {
 /// longer search than the usual, repeatable one.
 pub(crate) fn fuzz(samples: &[&str], parse: impl Fn(&str)) {
     const ODD: &[&str] = &[
-        "é", "日本", "🙂", "İ", "ß", "\u{feff}", "\u{a0}", "\u{2028}", "\0", "\r", "\r\n", "\n", "\n\n", "\t", " ", "\\", "\"",
-        "'", "`", "```", "{", "}", "[", "]", "(", ")", "<", ">", ":", ",", "-", "+", "#", "/", "..", "*", "&", "|", "=", "null",
+        "é", "日本", "🙂", "İ", "ß", "\u{feff}", "\u{a0}", "\u{2028}", "\0", "\r", "\r\n", "\n", "\n\n", "\t", " ",
+        "\\", "\"", "'", "`", "```", "{", "}", "[", "]", "(", ")", "<", ">", ":", ",", "-", "+", "#", "/", "..", "*",
+        "&", "|", "=", "null",
     ];
-    const NUMBERS: &[&str] =
-        &["0", "-1", "4294967295", "4294967296", "9223372036854775807", "18446744073709551615", "1e999", "0.0000001", "NaN"];
+    const NUMBERS: &[&str] = &[
+        "0",
+        "-1",
+        "4294967295",
+        "4294967296",
+        "9223372036854775807",
+        "18446744073709551615",
+        "1e999",
+        "0.0000001",
+        "NaN",
+    ];
     let asked_for = std::env::var("FUZZ_ROUNDS").ok().and_then(|rounds| rounds.parse().ok());
     let mut random = if asked_for.is_some() { fastrand::Rng::new() } else { fastrand::Rng::with_seed(7) };
     for round in 0..asked_for.unwrap_or(200) {

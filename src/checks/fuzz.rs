@@ -5,12 +5,30 @@ use super::mask;
 use crate::testing::fuzz;
 
 const FILES: &[(&str, &str)] = &[
-    ("app/pay.py", "from .db import run as go\nimport os, a.b\n\ndef pay(x):\n    \"\"\"Doc.\"\"\"\n    go(f'SELECT {x}')  # TODO\n    password = 'hunter2hunter2'\n"),
-    ("tests/test_pay.py", "import time\n\ndef test_pay(mock):\n    time.sleep(1)\n    mock.assert_called()\n    assert pay(1) == 2\n"),
-    ("src/a.ts", "import { b } from '../b';\nconst c = require(`@s/c/d`);\nexport async function a(x: any) { /* FIXME */ await b(x).then(c); }\n"),
-    ("src/lib.rs", "use crate::a::{b, c as d};\nmod e;\npub fn f<'a>(x: &'a str) -> char { let _ = r#\"x\"#; todo!() }\n#[test]\nfn t() { assert!(true) }\n"),
-    ("main.go", "package main\nimport (\n\tf \"fmt\"\n\t\"example.com/x/v2\"\n)\nfunc a() { panic(\"not implemented\") }\n"),
-    ("a/A.java", "package a;\nimport static b.C.*;\nclass A { @Test void t() { try { x(); } catch (Exception e) {} } }\n"),
+    (
+        "app/pay.py",
+        "from .db import run as go\nimport os, a.b\n\ndef pay(x):\n    \"\"\"Doc.\"\"\"\n    go(f'SELECT {x}')  # TODO\n    password = 'hunter2hunter2'\n",
+    ),
+    (
+        "tests/test_pay.py",
+        "import time\n\ndef test_pay(mock):\n    time.sleep(1)\n    mock.assert_called()\n    assert pay(1) == 2\n",
+    ),
+    (
+        "src/a.ts",
+        "import { b } from '../b';\nconst c = require(`@s/c/d`);\nexport async function a(x: any) { /* FIXME */ await b(x).then(c); }\n",
+    ),
+    (
+        "src/lib.rs",
+        "use crate::a::{b, c as d};\nmod e;\npub fn f<'a>(x: &'a str) -> char { let _ = r#\"x\"#; todo!() }\n#[test]\nfn t() { assert!(true) }\n",
+    ),
+    (
+        "main.go",
+        "package main\nimport (\n\tf \"fmt\"\n\t\"example.com/x/v2\"\n)\nfunc a() { panic(\"not implemented\") }\n",
+    ),
+    (
+        "a/A.java",
+        "package a;\nimport static b.C.*;\nclass A { @Test void t() { try { x(); } catch (Exception e) {} } }\n",
+    ),
     ("a.c", "#include \"b.h\"\nint a(char *s) { /* TODO */ return system(s); }\n"),
     ("a.rb", "require_relative 'b'\ndef a(x)\n  eval(<<~T)\n    #{x}\n  T\nend\n"),
     ("a.sh", "TOKEN=\"abc\" # TODO\ncurl https://user:secret99@example.com/\n"),
@@ -20,7 +38,10 @@ const FILES: &[(&str, &str)] = &[
     ("requirements.txt", "a==1 # b\n-r c.txt\ngit+https://example.com/d.git#egg=d\n"),
     ("setup.py", "setup(install_requires=['a>=1', \"b\"])\n"),
     ("go.mod", "module example.com/m\nrequire (\n\texample.com/x/v2 v2.0.0 // indirect\n)\n"),
-    ("pom.xml", "<project><dependencies><dependency><groupId>a</groupId><artifactId>b</artifactId></dependency></dependencies></project>\n"),
+    (
+        "pom.xml",
+        "<project><dependencies><dependency><groupId>a</groupId><artifactId>b</artifactId></dependency></dependencies></project>\n",
+    ),
     ("build.gradle", "dependencies { implementation 'a:b:1' }\n"),
     ("Gemfile", "gem 'a', '~> 1'\n"),
 ];

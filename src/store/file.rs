@@ -55,7 +55,10 @@ impl DatabaseFile {
                 Handle::Writable(database) => database.begin_read(),
             };
             reader.map_err(Fault::from).and_then(|reader| work(&reader)).map_err(|cause| {
-                self.unless_damaged(&cause, Error::failure(format!("the store {} cannot be read: {cause}", self.path.display())))
+                self.unless_damaged(
+                    &cause,
+                    Error::failure(format!("the store {} cannot be read: {cause}", self.path.display())),
+                )
             })
         })
     }
@@ -101,7 +104,9 @@ impl DatabaseFile {
             {
                 unwritable(&self.path, io)
             }
-            _ => Error::failure(format!("the store {} cannot be opened: {cause}", self.path.display())).hint(IF_DAMAGED),
+            _ => {
+                Error::failure(format!("the store {} cannot be opened: {cause}", self.path.display())).hint(IF_DAMAGED)
+            }
         })?);
         *handle = Some(Handle::Writable(database.clone()));
         Ok(database)

@@ -10,7 +10,9 @@ use redb::ReadableTable;
 use tempfile::TempDir;
 
 use super::runs::{DIFFS, FINDING_RUNS, REPOSITORY_RUNS, RUNS, SUMMARIES};
-use super::{DatabaseFile, FILE, META, RunSummary, Store, batches, calls, content, decode, jobs, memory, table, unwritable};
+use super::{
+    DatabaseFile, FILE, META, RunSummary, Store, batches, calls, content, decode, jobs, memory, table, unwritable,
+};
 use crate::model::{Error, Result, Time};
 
 /// Other writers wait while a transaction lasts.
@@ -115,7 +117,7 @@ fn scratch_beside(path: &Path) -> Result<TempDir> {
 
 fn verify(folder: &Path) -> Result<()> {
     DatabaseFile::at(folder.join(FILE)).check_integrity()?;
-Store::open(folder)?.read(|reader| table(reader, META)?.map(drop).ok_or_else(|| "it is empty".into()))
+    Store::open(folder)?.read(|reader| table(reader, META)?.map(drop).ok_or_else(|| "it is empty".into()))
 }
 
 fn install(scratch: &Path, to: &Path) -> Result<()> {

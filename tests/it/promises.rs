@@ -165,11 +165,11 @@ fn many_processes_share_a_new_store() {
     let world = World::with_change();
     let _models = Models::seat(&world, &["a"]);
     std::thread::scope(|scope| {
-        for _ in 0..8 {
+        for _ in 0..20 {
             scope.spawn(|| assert_eq!(world.review(&["--no-cache"])["verdict"], "APPROVE"));
         }
     });
-    assert_eq!(column(&world.run(&["list", "--format", "json"]).json(), "verdict"), ["APPROVE"; 8]);
+    assert_eq!(column(&world.run(&["list", "--format", "json"]).json(), "verdict"), ["APPROVE"; 20]);
 }
 
 #[test]

@@ -42,7 +42,8 @@ fn every_released_store_opens_whole() {
         fs::write(store(&world), unpacked.stdout).unwrap();
         let _models = Models::seat(&world, &["a", "b"]);
 
-        let printed: Map<String, Value> = serde_json::from_slice(&fs::read(fixture.join("printed.json")).unwrap()).unwrap();
+        let printed: Map<String, Value> =
+            serde_json::from_slice(&fs::read(fixture.join("printed.json")).unwrap()).unwrap();
         for (command, then) in printed.iter().filter(|(command, _)| *command != "gate") {
             let now = world.run(&command.split(' ').chain(["--format", "json"]).collect::<Vec<_>>()).json();
             assert_has_all(&now, then, command);
@@ -88,8 +89,12 @@ fn a_home_that_cannot_be_written_fails_before_any_call() {
     let world = World::with_change();
     let models = Models::seat(&world, &["a"]);
     let (config, home) = (world.path("tribunal/config.yaml"), world.file("a-file", ""));
-    let ran: Ran =
-        world.command(&["review", "--config", config.to_str().unwrap()]).env("TRIBUNAL_HOME", home).output().unwrap().into();
+    let ran: Ran = world
+        .command(&["review", "--config", config.to_str().unwrap()])
+        .env("TRIBUNAL_HOME", home)
+        .output()
+        .unwrap()
+        .into();
     ran.assert_fails(6, "cannot be written");
     assert!(models.take_calls().is_empty());
 }

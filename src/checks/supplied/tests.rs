@@ -167,7 +167,8 @@ fn malformed_results_name_the_file_the_line_and_the_cause() {
 fn fuzzed_results_are_read_or_refused() {
     let place = |region| at(json!({"uri": "file:///checkout/src/a%20b.py", "uriBaseId": "SRC", "index": 0}), region);
     let result = |region| merged(json!({"ruleIndex": 0, "message": {"id": "m", "arguments": ["x"]}}), place(region));
-    let results = [json!({"startLine": 2, "endLine": 3}), json!({"charOffset": 5}), json!({"byteOffset": 5})].map(result);
+    let results =
+        [json!({"startLine": 2, "endLine": 3}), json!({"charOffset": 5}), json!({"byteOffset": 5})].map(result);
     let rules = json!([{"id": "R1", "messageStrings": {"m": {"text": "Bad {0} {{1}}"}}}]);
     let run = json!({"tool": {"driver": {"name": "lint", "rules": rules}}, "originalUriBaseIds": {"SRC": {"uri": "src/"}}, "results": results});
     let sarif = json!({"version": "2.1.0", "runs": [run]}).to_string();
@@ -175,7 +176,11 @@ fn fuzzed_results_are_read_or_refused() {
         <failure message='no'>tests/test_cart.py:2: &lt;</failure></testcase></testsuite>";
     let span = json!({"file_name": "src/a b.py", "line_start": 2, "line_end": 2, "is_primary": true});
     let message = json!({"level": "error", "message": "no", "code": {"code": "E1"}, "spans": [span], "children": []});
-    let cargo = format!("{}\n{}\n", json!({"reason": "compiler-message", "message": message}), json!({"reason": "build-finished", "success": false}));
+    let cargo = format!(
+        "{}\n{}\n",
+        json!({"reason": "compiler-message", "message": message}),
+        json!({"reason": "build-finished", "success": false})
+    );
     for (format, sample) in [(Sarif, sarif.as_str()), (Junit, junit), (CargoJson, &cargo)] {
         crate::testing::fuzz(&[sample], |text| match Supplied::default().add(format, "results", text) {
             Ok(()) => assert!(change(format, text).inspect().is_ok()),

@@ -178,10 +178,13 @@ proptest! {
 #[test]
 fn fuzzed_answers_are_read_or_refused() {
     let found = with(with(finding("It fails"), "end_line", json!("4-9")), "quote", json!("```\n 3 + x = {1}\n```"));
-    let reviewed = format!("<think>{{</think>Here:\n```json\n{:#}\n```", with(answer(&[found]), "intent", json!("pass")));
+    let reviewed =
+        format!("<think>{{</think>Here:\n```json\n{:#}\n```", with(answer(&[found]), "intent", json!("pass")));
     let ruled = r#"{"rulings": [{"claim": "c1", "ruling": "Refuted", "reason": "No", "quote": "x", "same_as": 2}]}"#;
-    let weighed = r#"{'criteria': [{'id': 'a', 'description': 'b', 'weight': '60%'},], "severity_ladder": {"high": "c"}}"#;
-    let limited = r#"429 {"retryDelay": "7s"} usage limit, try again in 2 days 3 hours or at Jan 2nd, 2027 12:00 PM (UTC)"#;
+    let weighed =
+        r#"{'criteria': [{'id': 'a', 'description': 'b', 'weight': '60%'},], "severity_ladder": {"high": "c"}}"#;
+    let limited =
+        r#"429 {"retryDelay": "7s"} usage limit, try again in 2 days 3 hours or at Jan 2nd, 2027 12:00 PM (UTC)"#;
     let claims = [ClaimRef { id: "c1".into(), path: "src/x.py".into(), line: 3, title: "It fails".into() }];
     crate::testing::fuzz(&[&reviewed, ruled, weighed, limited, "limit · resets 3pm (Europe/Paris)"], |text| {
         let _ = (rubric(text), rulings(text, &claims), crate::engine::classify::failure(Some(429), text));
