@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Item, Worktree, prompts};
-use crate::change::snapshot::{Export, Snapshot};
+use crate::change::Export;
+use crate::change::snapshot::Snapshot;
 use crate::checks::mask;
 use crate::config::{Config, EngineSpec};
 use crate::engine::{Caller, ClaimRef, Failure, Workspace};
