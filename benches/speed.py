@@ -5,6 +5,7 @@ python3 benches/speed.py target/release/tribunal [overhead] [large] [growth] [st
 The engines are a mock on loopback, or a shell script, with fixed answers. Needs git and GNU time.
 """
 
+import hashlib
 import json
 import re
 import statistics
@@ -16,6 +17,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -94,7 +96,7 @@ class World:
         self.git("init", "-b", "main")
 
     def seat(self, engines: dict[str, Any]) -> None:
-        self.engines = engines
+        self.engines: dict[str, Any] = engines
         config = {"engines": engines, "panel": list(engines), "budget": {"calls_per_run": 10_000}}
         (self.root / "home/config.yaml").write_text(json.dumps(config))
 
@@ -119,6 +121,9 @@ class World:
         if done.returncode not in (0, 1):
             sys.exit(f"{args} exited {done.returncode}: {done.stderr.decode()[-500:]}")
         return cost, json.loads(done.stdout)
+
+    def cost(self, command: str) -> Cost:
+        return self.run(command)[0]
 
     def review(self, findings: int, *target: str) -> Cost:
         cost, report = self.run("review", "--no-cache", "--new-rubric", "--allow-large", *target)
@@ -203,11 +208,43 @@ def growth() -> None:
         compare(what, cost(*small), cost(*big))
 
 
+def store() -> None:
+    with new_world() as world:
+        propose(world, files=1, functions=1, faulty=1)
+        world.review(1, "--base", "main")
+        file = world.root / "state"
+        world.run("state", "export", str(file))
+        header, *records = (json.loads(line) for line in file.read_text().splitlines())
+        run = next(record["run"] for record in records if "run" in record) | {"calls": [], "answers": {}, "memos": {}}
+        prediction = next(record["log"] for record in records if "log" in record)
+
+        def add_runs(numbers: range) -> None:
+            """Copies of the real run and its prediction, each of other content."""
+            lines = []
+            for n in numbers:
+                run["run"]["report"]["run"], run["run"]["change_digest"] = f"20260101-000000-{n:06x}", f"{n:064x}"
+                lines += [json.dumps({"run": run}), json.dumps({"log": prediction | {"subject": f"prediction {n}"}})]
+            checksum = hashlib.sha256(b"".join(len(line).to_bytes(8, "little") + line.encode() for line in lines))
+            file.write_text("\n".join([json.dumps(header | {"checksum": checksum.hexdigest()}), *lines]))
+            world.run("state", "import", str(file))
+
+        def costs() -> dict[str, Cost]:
+            commands = {name: median(partial(world.cost, name)) for name in ("list", "gate", "trust")}
+            return commands | {"review": median(lambda: world.review(1, "--base", "main"))}
+
+        add_runs(range(10_000))
+        small = costs()
+        for first in range(10_000, 100_000, 10_000):
+            add_runs(range(first, first + 10_000))
+        for name, big in costs().items():
+            compare(f"{name} at 10,000 and 100,000 runs", small[name], big)
+
+
 def compare(what: str, small: Cost, big: Cost) -> None:
     print(f"{what}: {small}; {big}; time x{big.seconds / small.seconds:.1f}, memory x{big.mib / small.mib:.1f}")
 
 
-PARTS = {part.__name__: part for part in (overhead, large, growth)}
+PARTS = {part.__name__: part for part in (overhead, large, growth, store)}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= PARTS.keys():

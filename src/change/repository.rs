@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::git::Git;
 use super::objects::{Object, ObjectReader};
@@ -18,6 +18,7 @@ const USUAL_DEFAULT_BRANCHES: &[&str] = &["main", "master", "trunk"];
 pub(crate) struct Repository {
     pub(super) git: Git,
     objects: Mutex<ObjectReader>,
+    identity: OnceLock<Result<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,7 +34,7 @@ impl Repository {
             return Ok(None);
         };
         let objects = Mutex::new(ObjectReader::start(&git)?);
-        Ok(Some(Arc::new(Self { git, objects })))
+        Ok(Some(Arc::new(Self { git, objects, identity: OnceLock::new() })))
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -42,6 +43,10 @@ impl Repository {
 
     /// The normalised remote, or else the root commit, so that clones share one history.
     pub(crate) fn identity(&self) -> Result<String> {
+        self.identity.get_or_init(|| self.identify()).clone()
+    }
+
+    fn identify(&self) -> Result<String> {
         let remotes = self.git.attempt(&["config", "--get-regexp", r"^remote\..*\.url$"], None)?.unwrap_or_default();
         let remotes: Vec<(&str, &str)> = remotes.lines().filter_map(|line| line.split_once(' ')).collect();
         let remote = remotes.iter().find(|(key, _)| *key == "remote.origin.url").or(remotes.first());

@@ -74,20 +74,20 @@ fn brief(finding: &Finding) -> String {
     )
 }
 
-fn list(items: impl Iterator<Item = String>) -> String {
+pub(super) fn list(items: impl Iterator<Item = String>) -> String {
     items.map(|item| format!("- {item}")).collect::<Vec<_>>().join("\n")
 }
 
-fn section(title: &str, body: String) -> String {
+pub(super) fn section(title: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("### {title}\n\n{body}") }
 }
 
-fn folded(title: &str, body: String) -> String {
+pub(super) fn folded(title: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("<details><summary>{title}</summary>\n\n{body}\n\n</details>") }
 }
 
 /// One line in which nothing is markup, a link, a mention or a reference.
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     let line: Vec<char> = visible(&text.replace(['\n', '\t'], " ")).chars().collect();
     let mut escaped = String::new();
     for (at, &c) in line.iter().enumerate() {
@@ -132,7 +132,7 @@ pub(super) fn code(text: &str) -> String {
     format!("{ticks}{gap}{text}{gap}{ticks}")
 }
 
-fn fenced(text: &str) -> String {
+pub(super) fn fenced(text: &str) -> String {
     let ticks = ticks(text, 3);
     format!("{ticks}text\n{}\n{ticks}", visible(text))
 }

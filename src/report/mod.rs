@@ -5,6 +5,7 @@ mod markdown;
 mod phrases;
 #[cfg(test)]
 mod schema;
+pub(crate) mod shadow;
 pub(crate) mod terminal;
 
 pub(crate) use guardian::{feedback_block, guardian};

@@ -19,6 +19,8 @@ mod promises;
 mod rereview;
 mod schedules;
 mod scope;
+mod shadow_blocks;
+mod shadow_runs;
 mod stores;
 mod support;
 mod targets;

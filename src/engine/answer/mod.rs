@@ -7,6 +7,7 @@ mod fix;
 mod review;
 mod rubric;
 mod rulings;
+pub(super) mod shadow;
 #[cfg(test)]
 mod tests;
 
