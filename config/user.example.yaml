@@ -27,6 +27,10 @@ version: 1
 #schedules:
 #  nightly: {cron: "0 3 * * *", time_zone: UTC, over: branches, budget: {usd: 5}}
 
+# For a forge of your own, and for webhooks; see docs/forges.md.
+#forges:
+#  work: {kind: gitea, url: "https://git.example.com", token_env: WORK_TOKEN}
+
 # Policy can be set here too. A repository cannot loosen what is locked.
 #gate: {threshold: 3.5, fail_on: high}
 #locked: [gate.threshold, gate.fail_on]

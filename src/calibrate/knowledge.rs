@@ -21,6 +21,7 @@ impl Knowledge {
                 None => entries.push(entry),
             }
         }
+        entries.retain(|entry| entry.lesson != Lesson::Retraction);
         // That a finding's code was changed says nothing once a person has judged it.
         let mut knowledge = Self { entries };
         let judged: HashSet<String> = knowledge.judged().map(|judgment| judgment.finding.id.clone()).collect();

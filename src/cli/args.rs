@@ -50,6 +50,9 @@ pub(super) enum Command {
         /// Print the engines' raw answers instead of the report
         #[arg(long)]
         answers: bool,
+        /// Post it to the pull request that it reviewed
+        #[arg(long, conflicts_with = "answers")]
+        post: bool,
         #[command(flatten)]
         output: ReportOutput,
     },
@@ -118,6 +121,9 @@ pub(super) struct TargetArgs {
     /// A patch, or - for standard input; also works outside a repository
     #[arg(long, value_name = "FILE")]
     pub(super) diff: Option<PathBuf>,
+    /// A pull request on GitHub, GitLab or Gitea
+    #[arg(long, value_name = "URL|N")]
+    pub(super) pr: Option<String>,
 }
 
 #[derive(Args)]
@@ -178,6 +184,9 @@ pub(super) struct ReviewArgs {
     /// Exit 0 only for APPROVE or a sign-off: 1 for REQUEST_CHANGES or BLOCK, 3 for NEEDS_HUMAN
     #[arg(long, help_heading = "Output")]
     pub(super) gate: bool,
+    /// With --pr: leave a summary, inline comments and a commit status
+    #[arg(long, conflicts_with = "dry_run", help_heading = "Output")]
+    pub(super) post: bool,
 }
 
 #[derive(Args)]

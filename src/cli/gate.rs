@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::args::{PlainOutput, TargetArgs};
 use super::exit::Exit;
+use super::forge::{self, Session};
 use super::{Place, daemon, output, review};
 use crate::model::{GateAnswer, GateOutcome, Result, Verdict};
 use crate::report::terminal;
@@ -31,6 +32,9 @@ pub(super) struct SignoffArgs {
     /// Why it may ship; kept on record with your name
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Sign-off")]
     reason: String,
+    /// With --pr: sign off in a comment, where CI and the daemon will find it
+    #[arg(long, help_heading = "Sign-off")]
+    post: bool,
     #[command(flatten, next_help_heading = "Output")]
     output: PlainOutput,
 }
@@ -45,11 +49,14 @@ struct Printed<'a> {
 }
 
 pub(super) fn gate(place: &Place, args: &GateArgs) -> Result<Exit> {
-    let target = review::target(&args.target)?;
-    let answer = match place.remote()? {
-        Some(client) => daemon::gate::ask(place, &client, &target)?,
-        None => {
-            let question = Question::resolve(&place.dir, &target, place.config()?)?;
+    let answer = match (&args.target.pr, place.remote()?) {
+        (Some(pull_request), _) => {
+            let (store, question) = Session::open(place, pull_request, false)?.question(place)?;
+            gate::ask(Some(&store), &question)?
+        }
+        (None, Some(client)) => daemon::gate::ask(place, &client, &review::target(&args.target)?)?,
+        (None, None) => {
+            let question = Question::resolve(&place.dir, &review::target(&args.target)?, place.config()?)?;
             gate::ask(Store::open_existing(&place.home.data)?.as_ref(), &question)?
         }
     };
@@ -62,11 +69,16 @@ pub(super) fn gate(place: &Place, args: &GateArgs) -> Result<Exit> {
 }
 
 pub(super) fn signoff(place: &Place, args: &SignoffArgs) -> Result<()> {
-    let target = review::target(&args.target)?;
-    let signoff = match place.remote()? {
-        Some(client) => daemon::gate::sign_off(place, &client, &target, &args.reason)?,
-        None => {
-            let content = Question::resolve(&place.dir, &target, place.config()?)?.content;
+    forge::check_post(args.post, &args.target)?;
+    let signoff = match (&args.target.pr, place.remote()?) {
+        (Some(pull_request), _) if args.post => Session::open(place, pull_request, true)?.post_signoff(&args.reason)?,
+        (Some(pull_request), _) => {
+            let (store, question) = Session::open(place, pull_request, false)?.question(place)?;
+            gate::sign_off(&store, &question.content, &place.user()?, &args.reason)?
+        }
+        (None, Some(client)) => daemon::gate::sign_off(place, &client, &review::target(&args.target)?, &args.reason)?,
+        (None, None) => {
+            let content = Question::resolve(&place.dir, &review::target(&args.target)?, place.config()?)?.content;
             let store = Store::open_existing(&place.home.data)?.ok_or_else(gate::nothing_to_sign_off)?;
             gate::sign_off(&store, &content, &place.user()?, &args.reason)?
         }

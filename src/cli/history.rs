@@ -31,15 +31,17 @@ pub(super) fn find_run(place: &Place, store: &Store, id: Option<&str>) -> Result
         .ok_or_else(|| Error::input(format!("there is no run `{id}`")).hint("`tribunal list --all` shows the runs"))
 }
 
-pub(super) fn show(place: &Place, id: Option<&str>, answers: bool, output: &ReportOutput) -> Result<()> {
+pub(super) fn show(place: &Place, id: Option<&str>, answers: bool, post: bool, output: &ReportOutput) -> Result<()> {
     output.check()?;
     let store = store(place)?;
-    let report = find_run(place, &store, id)?.report;
+    let run = find_run(place, &store, id)?;
+    let report = &run.report;
     if answers {
         return PlainOutput::from(output.format)
             .print(&store.calls(&report.run)?, |calls, width| terminal::calls(calls, width));
     }
-    output.emit(&report)
+    output.emit(report)?;
+    if post { super::forge::post_again(place, &store, &run) } else { Ok(()) }
 }
 
 pub(super) fn list(place: &Place, all: bool, limit: usize, output: PlainOutput) -> Result<()> {

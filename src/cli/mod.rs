@@ -6,6 +6,7 @@ mod calibrate;
 mod daemon;
 mod doctor;
 mod exit;
+mod forge;
 mod gate;
 mod history;
 mod init;
@@ -53,7 +54,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Review(args) => return review::run(&place, &args),
         Command::Gate(args) => return gate::gate(&place, &args),
         Command::Signoff(args) => gate::signoff(&place, &args),
-        Command::Show { run, answers, output } => history::show(&place, run.as_deref(), answers, &output),
+        Command::Show { run, answers, post, output } => history::show(&place, run.as_deref(), answers, post, &output),
         Command::List { all, limit, output } => history::list(&place, all, limit, output),
         Command::Findings(output) => history::findings(&place, output),
         Command::Explain { finding, run, output } => history::explain(&place, &finding, run.as_deref(), output),
@@ -108,9 +109,12 @@ impl Place {
 }
 
 fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
+    Ok(runtime()?.block_on(future))
+}
+
+fn runtime() -> Result<tokio::runtime::Runtime> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    let runtime = runtime.map_err(|cause| Error::failure(format!("threads cannot be started: {cause}")))?;
-    Ok(runtime.block_on(future))
+    runtime.map_err(|cause| Error::failure(format!("threads cannot be started: {cause}")))
 }
 
 /// `TRIBUNAL_LOG` names a level. Only Tribunal's own records pass: dependencies log request bodies.

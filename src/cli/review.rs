@@ -14,37 +14,49 @@ use crate::change::{MAX_PATCH_BYTES, Target};
 use crate::checks::Supplied;
 use crate::config::file;
 use crate::engine::Pool;
-use crate::model::{Error, Result};
+use crate::model::{Error, IntentSource, Report, Result};
 use crate::report::{self, terminal};
 use crate::review::gate::{self, Question};
 use crate::review::{self, Answers, Options, Recording, RubricChoice, Scope, Services};
 use crate::store::Store;
 
 pub(super) fn run(place: &Place, args: &ReviewArgs) -> Result<Exit> {
+    super::forge::check_post(args.post, &args.target)?;
     if let Some(client) = place.remote()? {
         return super::daemon::review(place, &client, args);
     }
     let config = place.config()?;
     args.output.check()?;
     args.record.as_deref().map(output::check_writable).transpose()?;
-    let scope = Scope::new(options(place, args)?, config)?;
+    if let Some(pull_request) = &args.target.pr {
+        return super::forge::review(place, pull_request, args);
+    }
+    let scope = Scope::new(options(place, args, target(&args.target)?)?, config)?;
     if args.dry_run {
-        let plan = review::plan(&scope, Store::open_existing(&place.home.data)?.as_ref())?;
-        return PlainOutput::from(args.output.format).print(&plan, terminal::plan).map(|()| Exit::Done);
+        return print_plan(place, &scope, args);
     }
 
     let question = Question::of_scope(&scope);
+    let (report, store) = run_and_print(place, scope, args)?;
+    if !args.gate {
+        return Ok(Exit::of_review(report.verdict));
+    }
+    Ok(super::gate::exit_after_review(&gate::after_review(&store, &question, &report)?, report.verdict))
+}
+
+pub(super) fn print_plan(place: &Place, scope: &Scope, args: &ReviewArgs) -> Result<Exit> {
+    let plan = review::plan(scope, Store::open_existing(&place.home.data)?.as_ref())?;
+    PlainOutput::from(args.output.format).print(&plan, terminal::plan).map(|()| Exit::Done)
+}
+
+pub(super) fn run_and_print(place: &Place, scope: Scope, args: &ReviewArgs) -> Result<(Report, Arc<Store>)> {
     let (finished, store) =
         with_services(place, async |services| Ok((review::run(scope, services).await?, services.store.clone())))?;
     args.output.emit(&finished.report)?;
     if let (Some(path), Some(recording)) = (&args.record, &finished.recording) {
         output::write_file(path, &report::json(recording))?;
     }
-    let report = &finished.report;
-    if !args.gate {
-        return Ok(Exit::of_review(report.verdict));
-    }
-    Ok(super::gate::exit_after_review(&gate::after_review(&store, &question, report)?, report.verdict))
+    Ok((finished.report, store))
 }
 
 /// Runs reviews with the store, a progress display, and signals that stop them.
@@ -64,11 +76,12 @@ pub(super) fn with_services<T>(place: &Place, work: impl AsyncFnOnce(&Services) 
     })
 }
 
-fn options(place: &Place, args: &ReviewArgs) -> Result<Options> {
+pub(super) fn options(place: &Place, args: &ReviewArgs, target: Target) -> Result<Options> {
     Ok(Options {
         dir: place.dir.clone(),
-        target: target(&args.target)?,
+        target,
         intent: args.intent.clone(),
+        intent_source: IntentSource::Flag,
         engines: args.engines.clone(),
         recipe: args.recipe.clone(),
         rubric: match &args.rubric {
@@ -98,6 +111,9 @@ pub(super) fn target(args: &TargetArgs) -> Result<Target> {
         TargetArgs { diff: Some(path), .. } => {
             let (name, bytes) = file::read_or_stdin(path, MAX_PATCH_BYTES)?;
             Target::Patch { name, bytes }
+        }
+        TargetArgs { pr: Some(_), .. } => {
+            return Err(Error::input("--pr works with review, gate and signoff, and not with --server"));
         }
         _ => Target::Default,
     })

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::budget::BudgetLayer;
 use super::policy::{Calibration, GateLayer, LOCKABLE, PolicyLayer, SizeLayer};
 use super::yaml::{self, UniqueMap};
-use super::{Analyser, ChecksPolicy, DaemonSettings, EngineEntry, Patterns, Recipe};
+use super::{Analyser, ChecksPolicy, DaemonSettings, EngineEntry, ForgeSettings, Patterns, Recipe};
 use crate::model::{Error, Result, Schedule, text};
 
 #[derive(Default, Deserialize)]
@@ -20,6 +20,7 @@ pub(super) struct Layer {
     pub(super) budget: Option<BudgetLayer>,
     pub(super) daemon: Option<DaemonSettings>,
     pub(super) schedules: Option<UniqueMap<Schedule>>,
+    pub(super) forges: Option<UniqueMap<ForgeSettings>>,
     gate: Option<GateLayer>,
     size: Option<SizeLayer>,
     ignore: Option<Patterns>,
@@ -98,6 +99,7 @@ impl Layer {
             ("analysers", self.analysers.is_some()),
             ("locked", self.locked.is_some()),
             ("daemon", self.daemon.is_some()),
+            ("forges", self.forges.is_some()),
             ("schedules", self.schedules.is_some()),
         ];
         keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::layer::{Layer, Origin};
-use super::{Analyser, Budget, DaemonSettings, EngineSpec, Home, POLICY_FILE, Policy, resolve_engines, yaml};
+use super::{
+    Analyser, Budget, DaemonSettings, EngineSpec, ForgeSettings, Home, POLICY_FILE, Policy, resolve_engines, yaml,
+};
 use crate::model::{Error, Reason, Result, Schedule, check_name, text};
 
 #[derive(Clone, Debug)]
@@ -21,6 +23,7 @@ pub(crate) struct Config {
     pub(crate) policy: Policy,
     pub(crate) daemon: DaemonSettings,
     pub(crate) schedules: BTreeMap<String, Schedule>,
+    pub(crate) forges: BTreeMap<String, ForgeSettings>,
     locked: Vec<String>,
 }
 
@@ -60,11 +63,15 @@ impl Config {
             policy,
             daemon: layer.daemon.unwrap_or_default(),
             schedules: layer.schedules.unwrap_or_default().0,
+            forges: layer.forges.unwrap_or_default().0,
             locked: layer.locked.unwrap_or_default(),
         };
         let seats = config.panel.iter().flatten().map(|name| ("panel", name));
         for (key, name) in seats.chain(config.meta_judge.iter().map(|name| ("meta_judge", name))) {
             config.engine(name).map_err(|error| origin.error(key, error))?;
+        }
+        for name in config.forges.keys() {
+            check_name(name).map_err(|error| origin.error(&format!("forges.{name}"), error))?;
         }
         for (name, schedule) in &config.schedules {
             let at = format!("schedules.{name}");

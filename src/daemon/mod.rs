@@ -5,6 +5,7 @@
 
 mod client;
 mod dashboard;
+mod forge;
 mod http;
 mod locate;
 mod lock;

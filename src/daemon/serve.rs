@@ -21,6 +21,7 @@ pub(crate) async fn serve(daemon: Arc<Daemon>, listen: SocketAddr, on_ready: imp
     let (mut terminate, mut interrupt) = (watch(SignalKind::terminate())?, watch(SignalKind::interrupt())?);
     let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
     daemon.webhook()?;
+    daemon.check_forges()?;
     let _lock = become_server(&daemon).await?;
     let unable =
         |cause| Error::failure(format!("cannot listen on {listen}: {cause}")).hint("choose another with --listen");
@@ -76,6 +77,7 @@ fn start_chores(daemon: &Arc<Daemon>) {
     let prune_every = settings.retention.map_or(Duration::MAX, |it| it.0).clamp(SECOND, Duration::from_hours(1));
     repeat(daemon, SECOND, |daemon| async move { daemon.blocking(|it| it.tick(Time::now())).await });
     repeat(daemon, SECOND, |daemon| async move { daemon.announce(Time::now()).await });
+    repeat(daemon, SECOND, |daemon| async move { daemon.follow_pull_requests().await });
     repeat(daemon, settings.fetch_every.0, |daemon| async move { daemon.blocking(|it| it.fetch_all()).await });
     repeat(daemon, prune_every, |daemon| async move { daemon.blocking(|it| it.prune(Time::now())).await });
 }

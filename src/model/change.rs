@@ -218,7 +218,7 @@ named_enum! {
 }
 
 named_enum! {
-    IntentSource { Flag = "FLAG", CommitMessages = "COMMIT_MESSAGES" }
+    IntentSource { Flag = "FLAG", CommitMessages = "COMMIT_MESSAGES", PullRequest = "PULL_REQUEST" }
 }
 
 /// What the author says that the change is for.

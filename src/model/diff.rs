@@ -12,19 +12,23 @@ pub(crate) struct RunDiff {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-struct ShownFile {
-    path: String,
-    old_path: Option<String>,
+pub(crate) struct ShownFile {
+    pub(crate) path: String,
+    pub(crate) old_path: Option<String>,
     note: Option<String>,
     /// Empty for files that no engine is sent, such as lock files and the policy.
-    hunks: Vec<Vec<ShownLine>>,
+    pub(crate) hunks: Vec<Vec<ShownLine>>,
 }
 
 /// The marker (a space, `+` or `-`), the old number, the new number and the text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-struct ShownLine(char, Option<u32>, Option<u32>, String);
+pub(crate) struct ShownLine(pub(crate) char, pub(crate) Option<u32>, pub(crate) Option<u32>, pub(crate) String);
 
 impl RunDiff {
+    pub(crate) fn file(&self, path: &str) -> Option<&ShownFile> {
+        self.files.iter().find(|file| file.path == path)
+    }
+
     /// The change must have its secrets masked.
     pub(crate) fn new(change: &Change, rubric: &Rubric) -> Self {
         let line = |line: &DiffLine| {

@@ -31,6 +31,8 @@ pub(crate) enum Lesson {
     Finding(Box<FindingJudgment>),
     Prediction(Comparison),
     Release(Release),
+    /// What was said of the subject has been taken back.
+    Retraction,
     /// A proposal was applied, or with no value, undone.
     Setting {
         key: String,

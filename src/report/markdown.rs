@@ -4,13 +4,18 @@ use super::phrases::{self, visible};
 use crate::model::{Finding, Report, text};
 
 pub(crate) fn markdown(report: &Report) -> String {
+    around(report, report.findings.iter().map(finding).collect())
+}
+
+/// The report, with these blocks in the place of its findings.
+pub(crate) fn around(report: &Report, findings: Vec<String>) -> String {
     let simulated = if report.simulated { " (simulated)" } else { "" };
     let mut blocks = vec![
         format!("## Tribunal: {}{simulated}", escape(report.verdict.as_str())),
         format!("{} · {}", escape(&report.change.description), escape(&phrases::change(report))),
         list(report.reasons.iter().map(|reason| prose(&reason.message))),
     ];
-    blocks.extend(report.findings.iter().map(finding));
+    blocks.extend(findings);
     let set_aside = |it: &Finding| format!("{}: {}", brief(it), prose(it.reason.as_deref().unwrap_or_default()));
     let split = report
         .change
@@ -41,7 +46,7 @@ pub(crate) fn markdown(report: &Report) -> String {
     blocks.join("\n\n") + "\n"
 }
 
-fn finding(finding: &Finding) -> String {
+pub(crate) fn finding(finding: &Finding) -> String {
     let excerpt = finding.excerpt.iter().flat_map(|excerpt| (excerpt.first_line..).zip(&excerpt.lines));
     let marker = |number: u32| if (finding.line..=finding.end_line).contains(&number) { '>' } else { ' ' };
     let excerpt: Vec<String> =
@@ -59,12 +64,12 @@ fn finding(finding: &Finding) -> String {
         prose(&finding.rationale),
         list(finding.other_titles.iter().map(|title| format!("Also put as: {}", prose(title)))),
         if finding.fix.is_empty() { String::new() } else { format!("**Fix:** {}", prose(&finding.fix)) },
-        folded("Fix prompt", fenced(&finding.fix_prompt)),
+        if finding.fix_prompt.is_empty() { String::new() } else { folded("Fix prompt", fenced(&finding.fix_prompt)) },
     ];
     blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
-fn brief(finding: &Finding) -> String {
+pub(crate) fn brief(finding: &Finding) -> String {
     format!(
         "**{}** {} {} ({})",
         finding.severity,
@@ -74,20 +79,20 @@ fn brief(finding: &Finding) -> String {
     )
 }
 
-fn list(items: impl Iterator<Item = String>) -> String {
+pub(crate) fn list(items: impl Iterator<Item = String>) -> String {
     items.map(|item| format!("- {item}")).collect::<Vec<_>>().join("\n")
 }
 
-fn section(title: &str, body: String) -> String {
+pub(crate) fn section(title: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("### {title}\n\n{body}") }
 }
 
-fn folded(title: &str, body: String) -> String {
+pub(crate) fn folded(title: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("<details><summary>{title}</summary>\n\n{body}\n\n</details>") }
 }
 
 /// One line in which nothing is markup, a link, a mention or a reference.
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let line: Vec<char> = visible(&text.replace(['\n', '\t'], " ")).chars().collect();
     let mut escaped = String::new();
     for (at, &c) in line.iter().enumerate() {
@@ -113,7 +118,7 @@ fn escape(text: &str) -> String {
 }
 
 /// As [`escape`], but what the writer put in backticks stays code.
-pub(super) fn prose(text: &str) -> String {
+pub(crate) fn prose(text: &str) -> String {
     let text = text::one_line(text);
     if text.matches('`').count() % 2 == 1 || text.contains("``") {
         return escape(&text);
@@ -126,7 +131,7 @@ fn ticks(text: &str, least: usize) -> String {
     "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(least - 1) + 1)
 }
 
-pub(super) fn code(text: &str) -> String {
+pub(crate) fn code(text: &str) -> String {
     let (text, ticks) = (visible(&text::one_line(text)), ticks(text, 1));
     let gap = if text.contains('`') || text.is_empty() { " " } else { "" };
     format!("{ticks}{gap}{text}{gap}{ticks}")

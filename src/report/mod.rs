@@ -1,7 +1,7 @@
 //! One renderer for each format. Text from users and models stays text in all of them.
 
 mod guardian;
-mod markdown;
+pub(crate) mod markdown;
 mod phrases;
 #[cfg(test)]
 mod schema;

@@ -29,7 +29,7 @@ pub(super) struct Briefing<'a> {
 impl<'a> Briefing<'a> {
     pub(super) fn new(scope: &'a Scope, rubric: &'a Rubric, context: &'a Context) -> Self {
         // Each commit adds a message, which must not make unchanged files look new.
-        let stated_intent = scope.intent.as_ref().filter(|intent| intent.source == IntentSource::Flag);
+        let stated_intent = scope.intent.as_ref().filter(|intent| intent.source != IntentSource::CommitMessages);
         let setup =
             json!([prompt::templates_digest(), rubric, scope.recipe, scope.guidelines, stated_intent, scope.depth]);
         let file_digest = |file: &'a FileChange| {

@@ -29,6 +29,8 @@ pub(crate) struct Options {
     pub(crate) dir: PathBuf,
     pub(crate) target: Target,
     pub(crate) intent: Option<String>,
+    /// Where `intent` came from.
+    pub(crate) intent_source: IntentSource,
     /// Empty for the configured or the default panel.
     pub(crate) engines: Vec<String>,
     pub(crate) recipe: String,
@@ -48,6 +50,7 @@ impl Options {
             dir,
             target,
             intent: None,
+            intent_source: IntentSource::Flag,
             engines: Vec::new(),
             recipe: DEFAULT_RECIPE.to_owned(),
             rubric: RubricChoice::Kept,
@@ -134,7 +137,7 @@ impl Scope {
         roles::assign(&mut resolved.change, base, &config.policy.ignore, &private)?;
         let change = &resolved.change;
 
-        let intent = intent_of(options.intent.as_deref(), &change.commits);
+        let intent = intent_of(&options, &change.commits);
         if recipe.needs_intent && intent.is_none() {
             return Err(
                 Error::input(format!("the recipe `{}` needs an intent", recipe.name)).hint("state it with --intent")
@@ -234,11 +237,11 @@ pub(super) fn apply_policy(config: &mut Config, base: Option<&dyn Tree>) -> Resu
     })
 }
 
-fn intent_of(stated: Option<&str>, commits: &[Commit]) -> Option<Intent> {
+fn intent_of(options: &Options, commits: &[Commit]) -> Option<Intent> {
     let messages =
         commits.iter().map(|commit| commit.message.as_str()).filter(|message| !message.starts_with("Merge "));
-    let (text, source) = match stated.map(str::trim).filter(|text| !text.is_empty()) {
-        Some(text) => (text.to_owned(), IntentSource::Flag),
+    let (text, source) = match options.intent.as_deref().map(str::trim).filter(|text| !text.is_empty()) {
+        Some(text) => (text.to_owned(), options.intent_source),
         None => (messages.collect::<Vec<_>>().join("\n\n"), IntentSource::CommitMessages),
     };
     let text = text::shorten(checks::mask(text.trim()).as_ref(), MAX_INTENT_CHARS).into_owned();

@@ -75,6 +75,16 @@ impl Store {
         })
     }
 
+    /// Changes or starts a history in one transaction.
+    pub(crate) fn edit_history(&self, repository: &str, lineage: &str, edit: impl FnOnce(&mut History)) -> Result<()> {
+        self.write(|writer| {
+            let stored = writer.open_table(HISTORIES)?.get((repository, lineage))?.map(|it| decode(it.value()));
+            let mut history = History { lineage: lineage.to_owned(), ..stored.transpose()?.unwrap_or_default() };
+            edit(&mut history);
+            save(writer, repository, &history, &[])
+        })
+    }
+
     pub(crate) fn histories(&self, repository: &str) -> Result<Vec<History>> {
         self.read(|reader| {
             let Some(histories) = table(reader, HISTORIES)? else { return Ok(Vec::new()) };

@@ -11,6 +11,7 @@ mod memory;
 mod registry;
 mod runs;
 mod upkeep;
+mod watched;
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -28,6 +29,7 @@ pub(crate) use self::jobs::{Admission, Receipt};
 pub(crate) use self::memory::{History, OpenFinding};
 pub(crate) use self::registry::Token;
 pub(crate) use self::runs::{Run, RunSummary};
+pub(crate) use self::watched::Watched;
 use crate::model::{Error, Result};
 
 const FORMAT: u64 = 1;

@@ -42,7 +42,7 @@ fn every_described_route_needs_a_token_with_its_scope() {
             }
         }
     }
-    assert_eq!(open, ["GET /healthz", "POST /session"]);
+    assert_eq!(open, ["GET /healthz", "POST /session", "POST /webhooks/name"]);
     daemon.anonymous().call("GET /healthz").expect(200);
     daemon.anonymous().call("GET /v1/unknown").expect(401);
 }

@@ -34,7 +34,8 @@ pub(in crate::cli) fn log(place: &Place) -> Result<Option<Vec<LogEntry>>> {
 impl Remote<'_> {
     async fn run(&self, command: Command) -> Result<Option<Command>> {
         match command {
-            Command::Show { run, answers, output } => {
+            Command::Show { post: true, .. } => self.place.refuse_server("--post"),
+            Command::Show { run, answers, output, .. } => {
                 output.check()?;
                 let report = self.find_run(run.as_deref()).await?.report;
                 if answers {

@@ -58,7 +58,9 @@ fn after_review(call: &Call, _: Nothing) -> Outcome<GateAnswer> {
 }
 
 fn sign_off(call: &Call, NewSignoff { reason }: NewSignoff) -> Outcome<Signoff> {
-    Ok(gate::sign_off(&call.daemon.store, &run_of(call)?.content(), &call.actor, &reason)?)
+    let run = run_of(call)?;
+    let signoff = gate::sign_off(&call.daemon.store, &run.content(), &call.actor, &reason)?;
+    Ok(call.daemon.refresh_pull_request(&run).map(|()| signoff)?)
 }
 
 fn signoffs(call: &Call, _: Nothing) -> Outcome<Vec<Signoff>> {

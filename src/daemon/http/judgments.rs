@@ -76,7 +76,9 @@ fn judge(call: &Call, request: NewJudgment) -> Outcome<LogEntry> {
             Judgment::Finding { id: finding, worth: opinion, severity, note }
         }
     };
-    Ok(feedback::judge(&call.daemon.store, &run_of(call)?, judgment, &call.actor)?)
+    let run = run_of(call)?;
+    let entry = feedback::judge(&call.daemon.store, &run, judgment, &call.actor)?;
+    Ok(call.daemon.refresh_pull_request(&run).map(|()| entry)?)
 }
 
 #[derive(Default, Serialize, JsonSchema)]

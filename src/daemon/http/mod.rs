@@ -13,6 +13,7 @@ mod openapi;
 mod route;
 mod runs;
 mod schedules;
+mod webhooks;
 
 use std::sync::Arc;
 
@@ -71,6 +72,7 @@ pub(super) fn public_router(daemon: &Arc<Daemon>, first_token: Token, closing: C
     Router::new()
         .route("/healthz", get(monitoring::health).with_state(daemon.clone()))
         .merge(access::session_router(access))
+        .merge(webhooks::router(daemon))
         .merge(dashboard::router())
         .merge(protected)
         .layer(middleware::from_fn_with_state(daemon.clone(), guard::guard))

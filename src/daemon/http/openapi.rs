@@ -24,6 +24,9 @@ pub(super) fn description() -> Value {
             "delete": {"summary": "Sign out", "responses": {"204": {"description": "Signed out"}, "default": error}},
         },
     });
+    paths[super::webhooks::PATH] = json!({"post": {"summary": "Take a forge's signed webhook", "security": [],
+        "parameters": [{"name": "name", "in": "path", "required": true, "schema": {"type": "string"}}],
+        "responses": {"202": {"description": "It is on disk"}, "200": {"description": "It was ignored"}, "default": error}}});
     for route in super::routes() {
         let mut operation = operation(&route, &mut types);
         operation["responses"]["default"] = error.clone();

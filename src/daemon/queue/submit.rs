@@ -49,6 +49,17 @@ impl Daemon {
         }
     }
 
+    /// For an order that the daemon gives itself.
+    pub(in crate::daemon) fn enqueue(&self, order: Order, by: &str) -> Result<Job> {
+        match self.admit(Job::new(order, by, Time::now()), None, None)? {
+            Admission::Queued { job, .. } | Admission::Existing(job) => {
+                self.job_changed(&job);
+                Ok(job)
+            }
+            Admission::KeyReused | Admission::Full => Err(Error::failure("the queue is full")),
+        }
+    }
+
     fn admit(&self, job: Job, patch: Option<&str>, receipt: Option<Receipt>) -> Result<Admission> {
         let (id, secret) = (job.id.clone(), patch.filter(|patch| has_secret(patch)));
         secret.map(|patch| spool::keep(self, &id, patch)).transpose()?;

@@ -10,7 +10,8 @@ use super::{logged, spool};
 use crate::checks::mask;
 use crate::config::Budget;
 use crate::daemon::Daemon;
-use crate::model::{Allowance, Batch, DAY, Event, FailureKind, Job, JobState, Result, Time, Verdict};
+use crate::forge::Address;
+use crate::model::{Allowance, Batch, DAY, Event, FailureKind, IntentSource, Job, JobState, Result, Time, Verdict};
 use crate::review::{self, Answers, Assignment, Options, Scope, Services, SharedRubric};
 
 /// For an engine that is out of quota and not paused.
@@ -127,6 +128,7 @@ fn options(daemon: &Daemon, job: &Job, batch: Option<&Batch>) -> Result<Options>
     });
     Ok(Options {
         intent: order.intent,
+        intent_source: Address::url_in(&order.lineage).map_or(IntentSource::Flag, |_| IntentSource::PullRequest),
         engines: order.engines,
         recipe: order.recipe,
         author_model: order.author_model,

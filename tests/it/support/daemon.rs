@@ -85,8 +85,12 @@ impl Drop for Daemon {
 }
 
 impl Api {
+    pub(crate) fn at(url: &str) -> Self {
+        Self { url: url.to_owned(), headers: Vec::new() }
+    }
+
     pub(crate) fn anonymous(&self) -> Self {
-        Self { url: self.url.clone(), headers: Vec::new() }
+        Self::at(&self.url)
     }
 
     pub(crate) fn bearing(&self, token: &str) -> Self {

@@ -1,0 +1,46 @@
+//! The `forges` section of the user's configuration.
+
+use serde::{Deserialize, Deserializer};
+use url::Url;
+
+use crate::model::{named_enum, text};
+
+named_enum! {
+    ForgeKind { GitHub = "github", GitLab = "gitlab", Gitea = "gitea" }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ForgeSettings {
+    pub(crate) kind: ForgeKind,
+    /// Where people browse it.
+    pub(crate) url: ForgeUrl,
+    /// For an API that is not in its usual place.
+    pub(crate) api_url: Option<ForgeUrl>,
+    pub(crate) token_env: Option<String>,
+    pub(crate) webhook_secret_env: Option<String>,
+}
+
+/// An HTTP address with no login, no query and no final slash.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ForgeUrl(pub(crate) String);
+
+impl std::str::FromStr for ForgeUrl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_plain = |url: &Url| {
+            let has_login = !url.username().is_empty() || url.password().is_some();
+            matches!(url.scheme(), "http" | "https") && !has_login && url.query().or(url.fragment()).is_none()
+        };
+        let url = Url::parse(text).ok().filter(is_plain);
+        url.map(|url| Self(url.as_str().trim_end_matches('/').to_owned()))
+            .ok_or_else(|| "must be a URL such as https://git.example.com, with no login in it".to_owned())
+    }
+}
+
+impl<'de> Deserialize<'de> for ForgeUrl {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        text::deserialize_parsed(from, str::parse)
+    }
+}

@@ -1,0 +1,113 @@
+//! Pull requests on GitHub, GitLab and Gitea: fetching one, hearing what people have said on it,
+//! and posting a review. Calls block.
+//!
+//! The forge is the record. Each comment carries its finding, so a runner with an empty store
+//! knows what was posted, what still stands and what was dismissed.
+
+mod address;
+mod anchor;
+mod checkout;
+mod clients;
+pub(crate) mod delivery;
+mod hosts;
+mod http;
+mod listen;
+mod post;
+mod reconcile;
+mod record;
+mod render;
+mod status;
+mod suggestion;
+mod words;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+
+use jiff::SignedDuration;
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::address::Address;
+pub(crate) use self::checkout::{Checkout, Local};
+use self::clients::{Forge, User};
+pub(crate) use self::hosts::Host;
+pub(crate) use self::post::Posted;
+pub(crate) use self::status::Status;
+use crate::model::{Error, Result};
+
+/// A pull request as it stands.
+#[derive(Clone, Debug)]
+pub(crate) struct Pull {
+    title: String,
+    description: String,
+    author: String,
+    pub(crate) head: String,
+    /// The branch that it would be merged into.
+    pub(crate) target: String,
+    pub(crate) state: PullState,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum PullState {
+    Open,
+    Closed,
+    /// `base` is a commit of the target branch from before the merge.
+    Merged {
+        base: String,
+        open_for: Option<SignedDuration>,
+    },
+}
+
+impl Pull {
+    pub(crate) fn intent(&self) -> String {
+        format!("{}\n\n{}", self.title, self.description).trim().to_owned()
+    }
+}
+
+/// A connection to one pull request.
+pub(crate) struct PullRequest {
+    pub(crate) address: Address,
+    forge: Box<dyn Forge>,
+    account: OnceCell<User>,
+    writers: RefCell<HashMap<String, bool>>,
+}
+
+impl PullRequest {
+    /// Requests run on `runtime`, which must not be the calling thread's own.
+    pub(crate) fn open(address: Address, runtime: Handle, cancel: CancellationToken) -> Result<Self> {
+        let forge = clients::connect(&address, http::Http::new(&address.host, runtime, cancel)?);
+        Ok(Self { address, forge, account: OnceCell::new(), writers: RefCell::default() })
+    }
+
+    pub(crate) fn details(&self) -> Result<Pull> {
+        let pull = self.forge.pull().map_err(|fault| match fault.status {
+            Some(404) => Error::input(format!("{} does not exist, or is private", self.address.url()))
+                .hint(self.address.host.token_advice()),
+            _ => fault.error,
+        })?;
+        // These are handed to git.
+        let is_id = |id: &str| matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let has_base = !matches!(&pull.state, PullState::Merged { base, .. } if !is_id(base));
+        match is_id(&pull.head) && has_base && !pull.target.contains([':', '*']) {
+            true => Ok(pull),
+            false => Err(Error::failure(format!("the forge names no usable commits for {}", self.address.url()))),
+        }
+    }
+
+    fn account(&self) -> Result<&User> {
+        if let Some(known) = self.account.get() {
+            return Ok(known);
+        }
+        let account = self.forge.account()?;
+        Ok(self.account.get_or_init(|| account))
+    }
+
+    fn can_write(&self, user: &User) -> Result<bool> {
+        if let Some(known) = self.writers.borrow().get(&user.name) {
+            return Ok(*known);
+        }
+        let can_write = !user.name.is_empty() && self.forge.can_write(user)?;
+        self.writers.borrow_mut().insert(user.name.clone(), can_write);
+        Ok(can_write)
+    }
+}

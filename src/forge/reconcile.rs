@@ -1,0 +1,110 @@
+//! Works out what each finding on a pull request should say after a run. It does no I/O.
+
+use super::listen::{Heard, says_as_much};
+use super::record::{Entry, Record, State};
+use crate::calibrate::Knowledge;
+use crate::model::{Class, Disposition, Finding, FindingJudgment, GateAnswer, Raised};
+use crate::review::feedback;
+use crate::store::{History, OpenFinding, Run};
+
+pub(super) struct Facts<'a> {
+    pub(super) run: &'a Run,
+    pub(super) history: &'a History,
+    pub(super) knowledge: &'a Knowledge,
+    pub(super) answer: &'a GateAnswer,
+}
+
+impl Facts<'_> {
+    pub(super) fn reconcile(&self, heard: &mut Heard) {
+        let report = &self.run.report;
+        // A simulated run has no say about a real finding.
+        let is_ours = |entry: &&mut Entry| entry.record.simulated || !report.simulated;
+        for (disposition, finding) in self.put_forward() {
+            let fresh = self.record_of(disposition, finding);
+            if !heard.entries.iter().any(|entry| entry.record.id() == finding.id) {
+                heard.entries.push(Entry { record: fresh, comment: None });
+                continue;
+            }
+            let words = heard.words.get(&finding.id).into_iter().flatten().map(|word| word.key.clone()).collect();
+            if let Some(entry) = heard.entries.iter_mut().filter(is_ours).find(|it| it.record.id() == finding.id) {
+                self.renew(&mut entry.record, fresh, words);
+            }
+        }
+        for entry in heard.entries.iter_mut().filter(is_ours) {
+            entry.record.state = self.state_of(&entry.record);
+        }
+    }
+
+    pub(super) fn put_forward(&self) -> impl Iterator<Item = (Disposition, &Finding)> {
+        self.run.report.all_findings().filter(|(disposition, _)| *disposition != Disposition::Rejected)
+    }
+
+    fn record_of(&self, disposition: Disposition, finding: &Finding) -> Record {
+        let Run { report, particulars, change_digest, .. } = self.run;
+        let remembered = self.history.open.iter().find(|open| open.finding.id == finding.id && open.run == report.run);
+        let open = remembered.cloned().unwrap_or_else(|| OpenFinding {
+            finding: finding.clone(),
+            disposition,
+            run: report.run.clone(),
+            focus: String::new(),
+            context: String::new(),
+            base_tree: report.change.base_tree.clone(),
+            particulars: particulars.get(&finding.id).cloned().unwrap_or_default(),
+            claims: Vec::new(),
+        });
+        let is_alike = |(_, other): &(_, &Finding)| Class::of(other.category) == Class::of(finding.category);
+        let mut record = Record {
+            open,
+            state: State::Open,
+            simulated: report.simulated,
+            change: String::new(),
+            sightings: Vec::new(),
+            of_its_class: self.put_forward().filter(is_alike).count(),
+            outdated_words: Vec::new(),
+            suggestion: None,
+        };
+        record.sight(change_digest);
+        record
+    }
+
+    /// A rerun that says no more than the comment does leaves it alone.
+    fn renew(&self, record: &mut Record, fresh: Record, words: Vec<String>) {
+        let digest = &self.run.change_digest;
+        let is_repeat = |(old, new): (Raised, Raised)| says_as_much(&old, &new);
+        if record.simulated && !fresh.simulated {
+            record.sightings.clear();
+        } else if record.raised_on(digest).zip(fresh.raised_on(digest)).is_some_and(is_repeat) {
+            return;
+        }
+        // A thumb stays on an edited comment, but it was given to what the comment said then.
+        if self.judgment_of(record).is_some() && self.judgment_of(&fresh).is_none() {
+            record.outdated_words = words;
+        }
+        if record.open.finding.fix != fresh.open.finding.fix || record.open.focus != fresh.open.focus {
+            record.suggestion = None;
+        }
+        (record.open, record.simulated, record.of_its_class) = (fresh.open, fresh.simulated, fresh.of_its_class);
+        record.sight(digest);
+    }
+
+    fn judgment_of(&self, Record { open, .. }: &Record) -> Option<&FindingJudgment> {
+        let judgment = self.knowledge.judged().find(|judgment| judgment.finding.id == open.finding.id)?;
+        (judgment.run == open.run || feedback::holds(judgment, &open.finding, &open.particulars)).then_some(judgment)
+    }
+
+    fn state_of(&self, record: &Record) -> State {
+        let report = &self.run.report;
+        let is_in = |findings: &[Finding]| findings.iter().any(|finding| finding.id == record.id());
+        let is_raised = is_in(&report.findings) || is_in(&report.held);
+        match record.state {
+            _ if self.answer.open_findings.iter().any(|open| open.finding.id == record.id()) => State::Open,
+            State::Fixed if !is_raised => State::Fixed,
+            _ if self.judgment_of(record).is_some_and(|judgment| judgment.worth.is_dismissal()) => State::Dismissed,
+            _ if is_raised => State::Open,
+            _ if is_in(&report.fixed) => State::Fixed,
+            _ if is_in(&report.rejected) || (record.simulated && !report.simulated) => State::Withdrawn,
+            State::Dismissed => State::Open,
+            state => state,
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! What a comment carries, unseen, so that its finding can be rebuilt without the store.
+//!
+//! The marker is a comment's first line. Nothing that a model wrote can stand there.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+
+use super::clients::Comment;
+use crate::model::{Disposition, Raised, Severity};
+use crate::store::OpenFinding;
+
+const OPENING: &str = "<!-- tribunal:";
+const CLOSING: &str = " -->";
+const FINDING: &str = "finding ";
+const SUMMARY: &str = "summary ";
+/// About half of a comment.
+const SUMMARY_MARKER_BYTES: usize = 32_000;
+const MAX_SIGHTINGS: usize = 30;
+const MAX_CLAIMS: usize = 4;
+const DIGEST_CHARS: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum State {
+    Open,
+    Dismissed,
+    Fixed,
+    /// A later review did not stand by it.
+    Withdrawn,
+}
+
+/// Later versions must read what this one posted: an added field needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Record {
+    pub(super) open: OpenFinding,
+    pub(super) state: State,
+    pub(super) simulated: bool,
+    /// The digest of the change that it was last raised on.
+    pub(super) change: String,
+    /// Oldest first.
+    pub(super) sightings: Vec<Sighting>,
+    pub(super) of_its_class: usize,
+    /// The keys of what people said of a milder claim, or of other code.
+    pub(super) outdated_words: Vec<String>,
+    /// As Markdown, for the lines that the thread is on.
+    pub(super) suggestion: Option<String>,
+}
+
+/// Content that it was raised on, and how gravely.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Sighting(String, Severity, Disposition);
+
+/// A finding on the pull request: in a thread of its own, or else in the summary.
+pub(super) struct Entry {
+    pub(super) record: Record,
+    pub(super) comment: Option<Comment>,
+}
+
+pub(super) enum Marker {
+    Finding(Box<Record>),
+    Summary(Vec<Record>),
+}
+
+impl Record {
+    pub(super) fn id(&self) -> &str {
+        &self.open.finding.id
+    }
+
+    /// The finding as it was raised on this content, if it was.
+    pub(super) fn raised_on(&self, digest: &str) -> Option<Raised> {
+        let Sighting(_, severity, disposition) = self.sightings.iter().find(|it| digest.starts_with(&it.0))?;
+        let OpenFinding { mut finding, run, particulars, .. } = self.open.clone();
+        finding.severity = *severity;
+        Some(Raised { finding, disposition: *disposition, run, particulars })
+    }
+
+    /// Notes that it was raised, as it now stands, on this content.
+    pub(super) fn sight(&mut self, digest: &str) {
+        self.sightings.retain(|it| !digest.starts_with(&it.0));
+        let short = digest.chars().take(DIGEST_CHARS).collect();
+        self.sightings.push(Sighting(short, self.open.finding.severity, self.open.disposition));
+        self.sightings.drain(..self.sightings.len().saturating_sub(MAX_SIGHTINGS));
+        digest.clone_into(&mut self.change);
+    }
+
+    pub(super) fn marker(&self) -> String {
+        format!("{OPENING}{FINDING}{}{CLOSING}", self.encode())
+    }
+
+    /// Texts are cut with no ellipsis, so that a quote is still found in its code.
+    fn encode(&self) -> String {
+        let cut = |texts: [&mut String; 4]| {
+            for (text, limit) in texts.into_iter().zip([300, 800, 800, 400]) {
+                text.truncate(text.floor_char_boundary(limit));
+            }
+        };
+        let mut record = self.clone();
+        let OpenFinding { finding, claims, .. } = &mut record.open;
+        (finding.fix_prompt, finding.excerpt, finding.other_titles) = Default::default();
+        cut([&mut finding.title, &mut finding.rationale, &mut finding.quote, &mut finding.fix]);
+        claims.truncate(MAX_CLAIMS);
+        claims.iter_mut().for_each(|(_, it)| cut([&mut it.title, &mut it.rationale, &mut it.quote, &mut it.fix]));
+        BASE64_STANDARD.encode(serde_json::to_vec(&record).unwrap_or_default())
+    }
+
+    fn decode(text: &str) -> Option<Self> {
+        serde_json::from_slice(&BASE64_STANDARD.decode(text).ok()?).ok()
+    }
+}
+
+/// It takes as many records as fit: first those that the gate would miss most.
+pub(super) fn summary_marker(mut records: Vec<Record>) -> String {
+    records.sort_by_key(|it| {
+        let is_closed = matches!(it.state, State::Fixed | State::Withdrawn);
+        (it.simulated, is_closed, std::cmp::Reverse(it.open.finding.severity), it.id().to_owned())
+    });
+    let mut encoded = String::new();
+    for record in records {
+        let record = record.encode();
+        if encoded.len() + record.len() < SUMMARY_MARKER_BYTES {
+            encoded.extend([record.as_str(), " "]);
+        }
+    }
+    format!("{OPENING}{SUMMARY}{encoded}end{CLOSING}")
+}
+
+pub(super) fn has_marker(body: &str) -> bool {
+    body.starts_with(OPENING)
+}
+
+impl Marker {
+    pub(super) fn of(body: &str) -> Option<Self> {
+        let inner = body.lines().next()?.strip_prefix(OPENING)?.strip_suffix(CLOSING)?;
+        match inner.strip_prefix(SUMMARY) {
+            Some(records) => Some(Self::Summary(records.split(' ').filter_map(Record::decode).collect())),
+            None => Record::decode(inner.strip_prefix(FINDING)?).map(|record| Self::Finding(Box::new(record))),
+        }
+    }
+}
