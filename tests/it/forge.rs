@@ -162,6 +162,7 @@ fn model_text_mentions_nobody_and_runs_no_quick_action() {
     let hostile = json!({"title": "Division by zero, @all", "rationale": text, "fix": text});
     let outside =
         finding(json!({"line": 1, "quote": "def total(values):", "title": "/close the file", "rationale": text}));
+    rig.forge.state().context = 0;
     rig.models.find("a b", &[finding(hostile), outside]);
     rig.post(1);
     rig.post_from_a_new_runner(1);

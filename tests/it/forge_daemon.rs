@@ -130,7 +130,8 @@ fn an_outage_and_a_restart_lose_no_post() {
 
     let daemon = restart(&rig);
     eventually("the review is posted", || (rig.forge.state().notes.len() == 2).then_some(()));
-    assert!(rig.is_red() && rig.models.take_calls().is_empty());
+    wait_for_status(&rig, "failed");
+    assert!(rig.models.take_calls().is_empty());
     assert_eq!(column(&jobs(&daemon), "state"), ["DONE"]);
 }
 

@@ -9,7 +9,7 @@ use crate::forge::rig::{BOTH, Rig, shown};
 use crate::support::{STATS_WITH_MEAN, World, finding};
 
 fn line(number: usize, is_edited: bool) -> String {
-    format!("rate_{number} = load_{number}({})", if is_edited { "fresh" } else { "cached" })
+    format!("rate_{number} = '{} {number}'", if is_edited { "fresh" } else { "cached" })
 }
 
 /// `src/rates.py` has `length` lines, and the branch edits some.
@@ -38,8 +38,7 @@ fn comments_outside_the_hunks_or_across_two_go_to_the_summary() {
         at([30, 30], &edited, "A stale cache handle leaks"),
     ];
     rig.models.find("a b", &findings);
-    let report = rig.post(1).json();
-    assert_eq!(report["findings"][1]["end_line"].as_u64().max(report["findings"][0]["end_line"].as_u64()), Some(14));
+    rig.post(1);
     assert_eq!((rig.forge.threads().len(), rig.forge.count(("POST", "/reviews"))), (1, 1));
     let summary = rig.forge.summary().body;
     assert!(

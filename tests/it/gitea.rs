@@ -22,7 +22,7 @@ struct Gitea {
 
 fn gitea(world: &World, args: &[&str]) -> Command {
     let mut command = world.sealed(std::env::var_os("TRIBUNAL_TEST_GITEA").expect("run this through .ci/run"));
-    command.current_dir(world.path("gitea")).env("USER", "git").arg("--config").arg(world.path("gitea/app.ini"));
+    command.current_dir(world.path("gitea")).arg("--config").arg(world.path("gitea/app.ini"));
     command.args(args);
     command
 }
@@ -33,7 +33,7 @@ impl Gitea {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let (url, folder) = (format!("http://127.0.0.1:{port}"), world.path("gitea").display().to_string());
         let settings = format!(
-            "WORK_PATH={folder}\nRUN_USER=git\nI_AM_BEING_UNSAFE_RUNNING_AS_ROOT=true\n\
+            "WORK_PATH={folder}\nI_AM_BEING_UNSAFE_RUNNING_AS_ROOT=true\n\
              [server]\nHTTP_ADDR=127.0.0.1\nHTTP_PORT={port}\nROOT_URL={url}/\nDISABLE_SSH=true\nOFFLINE_MODE=true\n\
              [database]\nDB_TYPE=sqlite3\nSQLITE_JOURNAL_MODE=WAL\nSQLITE_TIMEOUT=60000\n\
              [security]\nINSTALL_LOCK=true\n[webhook]\nALLOWED_HOST_LIST=loopback\nDELIVER_TIMEOUT=60\n\
