@@ -118,7 +118,8 @@ impl PullRequest {
             (None, [entry]) => (*entry, rest),
             _ => return Ok(()),
         };
-        if !comment.is_edited && self.can_write(&comment.author)? {
+        // An edit is no bar: whoever could make it could as well reply, and a push looks like one.
+        if self.can_write(&comment.author)? {
             let (key, by) = (format!("comment {}", comment.id), comment.author.name.clone());
             let word = Word { key, by, at: comment.at, worth, note: tidy(note) };
             heard.words.entry(entry.record.id().to_owned()).or_default().push(word);
@@ -177,7 +178,7 @@ impl PullRequest {
         if user.name == pull.author {
             return Ok(Some("an author cannot sign off their own change"));
         }
-        Ok((!self.can_write(user)?).then_some("it must come from a person with write access"))
+        Ok((!self.can_write(user)?).then_some("it must come from a person whom the forge shows to have write access"))
     }
 }
 

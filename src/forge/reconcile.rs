@@ -103,7 +103,7 @@ impl Facts<'_> {
             _ if is_raised => State::Open,
             _ if is_in(&report.fixed) => State::Fixed,
             _ if is_in(&report.rejected) || (record.simulated && !report.simulated) => State::Withdrawn,
-            State::Dismissed => State::Open,
+            State::Dismissed => State::Withdrawn,
             state => state,
         }
     }

@@ -59,7 +59,9 @@ impl Gitea {
 
         lead.send("POST /api/v1/orgs", &json!({"username": "shop"})).expect(201);
         lead.send("POST /api/v1/orgs/shop/repos", &json!({"name": "api", "private": true})).expect(201);
-        for (team, access, members) in [("writers", "write", &["dev", "bot"][..]), ("readers", "read", &["guest"])] {
+        for (team, access, members) in
+            [("writers", "write", &["dev", "bot"][..]), ("readers", "read", &["guest", "bot"])]
+        {
             let units = json!({"repo.code": access, "repo.pulls": access, "repo.issues": access});
             let team = json!({"name": team, "units_map": units, "includes_all_repositories": true});
             let id = lead.send("POST /api/v1/orgs/shop/teams", &team).expect(201)["id"].clone();
@@ -144,6 +146,9 @@ fn a_webhook_brings_a_review_and_a_fix_turns_it_green() {
     let lead = gitea.user("lead");
     lead.send(&format!("POST {REPO}/hooks"), &hook).expect(201);
 
+    // Only a mention would now notify this user.
+    gitea.user("guest").call(&format!("DELETE {REPO}/subscription")).expect(204);
+
     gitea.wait_for_status(&gitea.open_pull_request(&world), "failure");
     let [comment] = &gitea.inline_comments()[..] else { panic!("{:#?}", gitea.inline_comments()) };
     assert_eq!((&comment["path"], &comment["position"]), (&json!("src/stats.py"), &json!(6)));
@@ -168,6 +173,7 @@ fn a_webhook_brings_a_review_and_a_fix_turns_it_green() {
     let is_recorded =
         || daemon.get("/v1/calibration/log").as_array()?.iter().find(|it| it["outcome"] == "merged").map(drop);
     eventually("the merge is recorded", is_recorded);
+    assert_eq!(gitea.user("guest").get("/api/v1/notifications"), json!([]));
 }
 
 #[test]

@@ -58,7 +58,8 @@ impl Forge for Gitea {
     }
 
     /// Only an administrator may ask for a permission. Anyone may list who can be assigned, which
-    /// is everyone who can write, and also the members of teams that can only read.
+    /// is everyone who can write, and also the members of teams that can only read. A team is
+    /// shown only to its members and the owners, and whoever might be in such a team is refused.
     fn can_write(&self, user: &User) -> Reply<bool> {
         if self.0.has_write_permission(user)? {
             return Ok(true);
