@@ -17,6 +17,7 @@ mod pair;
 mod process;
 mod report;
 mod review;
+mod shadow;
 mod store;
 #[cfg(test)]
 mod testing;

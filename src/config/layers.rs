@@ -19,6 +19,7 @@ pub(crate) struct Config {
     pub(crate) panel: Option<Vec<String>>,
     pub(crate) meta_judge: Option<String>,
     pub(crate) analysers: BTreeMap<String, Analyser>,
+    pub(crate) shadow: super::ShadowSettings,
     pub(crate) budget: Budget,
     pub(crate) policy: Policy,
     pub(crate) daemon: DaemonSettings,
@@ -59,6 +60,7 @@ impl Config {
             panel: layer.panel,
             meta_judge: layer.meta_judge,
             analysers: layer.analysers.unwrap_or_default().0,
+            shadow: layer.shadow.unwrap_or_default(),
             budget: budget.with(layer.budget.unwrap_or_default()),
             policy,
             daemon: layer.daemon.unwrap_or_default(),
@@ -73,6 +75,7 @@ impl Config {
         for name in config.forges.keys() {
             check_name(name).map_err(|error| origin.error(&format!("forges.{name}"), error))?;
         }
+        config.check_shadow().map_err(|(key, cause)| origin.error(&key, cause))?;
         for (name, schedule) in &config.schedules {
             let at = format!("schedules.{name}");
             check_name(name).map_err(|error| origin.error(&at, error))?;

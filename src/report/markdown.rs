@@ -137,7 +137,7 @@ pub(crate) fn code(text: &str) -> String {
     format!("{ticks}{gap}{text}{gap}{ticks}")
 }
 
-fn fenced(text: &str) -> String {
+pub(super) fn fenced(text: &str) -> String {
     let ticks = ticks(text, 3);
     format!("{ticks}text\n{}\n{ticks}", visible(text))
 }
