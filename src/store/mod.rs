@@ -14,6 +14,7 @@ mod registry;
 mod runs;
 mod shadow;
 mod upkeep;
+mod watched;
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
@@ -30,6 +31,7 @@ pub(crate) use self::memory::{History, OpenFinding};
 pub(crate) use self::pairing::PairJournal;
 pub(crate) use self::registry::Token;
 pub(crate) use self::runs::{Run, RunSummary};
+pub(crate) use self::watched::Watched;
 use crate::model::{Error, Result};
 
 const FORMAT: u64 = 1;
