@@ -70,7 +70,11 @@ pub(crate) fn resolve(dir: &Path, target: &Target) -> Result<Resolved> {
     let resolved = match (target, repository) {
         (Target::Patch { name, bytes }, repository) => resolve_patch(repository, name, Patch::read(name, bytes)?)?,
         (Target::LonePatch(bytes), _) => resolve_patch(None, "diff", Patch::read("diff", bytes)?)?,
-        (_, Some(repository)) => resolve_revisions(&repository, target)?,
+        (_, Some(repository)) => std::thread::scope(|threads| {
+            // Starting git takes most of the time here, so whatever can run side by side does.
+            threads.spawn(|| repository.identity());
+            resolve_revisions(&repository, target)
+        })?,
         (_, None) => {
             return Err(Error::input(format!("{} is not in a git repository", dir.display()))
                 .hint("run Tribunal in a repository, or give it a patch with --diff FILE"));
@@ -95,10 +99,12 @@ fn resolve_revisions(repository: &Arc<Repository>, target: &Target) -> Result<Re
     let branches = repository.branches()?;
     let checked_out = repository.find("HEAD")?;
     let span = span_of(repository, target, &branches, checked_out.as_ref())?;
-    let commits = match &span.head {
-        Some(head) => repository.commits(span.base.as_ref(), head)?,
-        None => Vec::new(),
-    };
+    let (commits, files) = std::thread::scope(|threads| {
+        let commits = span.head.as_ref().map(|head| threads.spawn(|| repository.commits(span.base.as_ref(), head)));
+        let files = compare::trees(repository, &span.base_tree, &span.head_tree);
+        (commits.map_or(Ok(Ok(Vec::new())), |commits| commits.join()), files)
+    });
+    let commits = commits.map_err(|_| Error::failure("the commits could not be listed"))??;
     let branch = branches.current.filter(|_| span.head.is_none() || span.head == checked_out);
     // Unrelated changes follow each other on the default branch, so there the start names the work.
     let is_topic = |name: &&String| branches.default.as_ref().is_none_or(|default| default.name != **name);
@@ -107,7 +113,7 @@ fn resolve_revisions(repository: &Arc<Repository>, target: &Target) -> Result<Re
         (None, Some(first)) => format!("from commit {}", first.id),
         (None, None) => format!("on tree {}", span.base_tree),
     };
-    let mut resolved = between_trees(repository, span, commits)?;
+    let mut resolved = between_trees(repository, span, files?, commits)?;
     resolved.change.branch = branch;
     Ok(Resolved { lineage, ..resolved })
 }
@@ -190,23 +196,24 @@ fn span_of(
     }
 }
 
-fn between_trees(repository: &Arc<Repository>, span: Span, commits: Vec<Commit>) -> Result<Resolved> {
-    let (files, identity) = std::thread::scope(|scope| {
-        let identity = scope.spawn(|| repository.identity());
-        (compare::trees(repository, &span.base_tree, &span.head_tree), identity.join())
-    });
+fn between_trees(
+    repository: &Arc<Repository>,
+    span: Span,
+    files: Vec<FileChange>,
+    commits: Vec<Commit>,
+) -> Result<Resolved> {
     let trees =
         Trees { base: GitTree::new(repository, &span.base_tree), head: GitTree::new(repository, &span.head_tree) };
     let change = Change {
         description: span.description,
-        repository: identity.map_err(|_| Error::failure("the repository could not be identified"))??,
+        repository: repository.identity()?,
         branch: None,
         base: span.base.map(|revision| revision.id),
         head: span.head.map(|revision| revision.id),
         digest: text::digest([&span.base_tree, &span.head_tree]),
         base_tree: Some(span.base_tree),
         head_tree: Some(span.head_tree),
-        files: sorted(files?),
+        files: sorted(files),
         commits,
     };
     let destination =
@@ -238,7 +245,8 @@ fn resolve_patch(repository: Option<Arc<Repository>>, name: &str, patch: Patch) 
                 head_tree,
                 destination: None,
             };
-            between_trees(&repository, span, patch.commits.clone())?
+            let files = compare::trees(&repository, &span.base_tree, &span.head_tree)?;
+            between_trees(&repository, span, files, patch.commits.clone())?
         }
         (repository, _) => {
             let identity = repository.as_ref().map(|repository| repository.identity()).transpose()?;

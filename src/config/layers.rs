@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::layer::{Layer, Origin};
-use super::{Analyser, Budget, DaemonSettings, EngineSpec, Home, POLICY_FILE, Policy, resolve_engines, yaml};
+use super::{
+    Analyser, Budget, DaemonSettings, EngineSpec, ForgeSettings, Home, POLICY_FILE, Policy, resolve_engines, yaml,
+};
 use crate::model::{Error, Reason, Result, Schedule, check_name, text};
 
 #[derive(Clone, Debug)]
@@ -22,6 +24,7 @@ pub(crate) struct Config {
     pub(crate) policy: Policy,
     pub(crate) daemon: DaemonSettings,
     pub(crate) schedules: BTreeMap<String, Schedule>,
+    pub(crate) forges: BTreeMap<String, ForgeSettings>,
     locked: Vec<String>,
 }
 
@@ -62,11 +65,15 @@ impl Config {
             policy,
             daemon: layer.daemon.unwrap_or_default(),
             schedules: layer.schedules.unwrap_or_default().0,
+            forges: layer.forges.unwrap_or_default().0,
             locked: layer.locked.unwrap_or_default(),
         };
         let seats = config.panel.iter().flatten().map(|name| ("panel", name));
         for (key, name) in seats.chain(config.meta_judge.iter().map(|name| ("meta_judge", name))) {
             config.engine(name).map_err(|error| origin.error(key, error))?;
+        }
+        for name in config.forges.keys() {
+            check_name(name).map_err(|error| origin.error(&format!("forges.{name}"), error))?;
         }
         config.check_shadow().map_err(|(key, cause)| origin.error(&key, cause))?;
         for (name, schedule) in &config.schedules {
@@ -174,6 +181,16 @@ mod tests {
         let mut config = user(&enabled(crate::config::USER_EXAMPLE)).unwrap();
         assert_eq!(config.meta_judge.as_deref(), Some("local"));
         assert_eq!(config.apply_repository(&enabled(crate::config::REPOSITORY_EXAMPLE)).unwrap(), []);
+    }
+
+    #[test]
+    fn fuzzed_configuration_is_read_or_refused() {
+        let sample = "engines:\n  a: &a {kind: openai, base_url: 'http://127.0.0.1:1/v1', model: m, family: f, timeout: 10m}\n  b: *a\n\
+            panel: [a, b]\nbudget: {usd_per_run: 10}\ngate: {threshold: 3.5, max_age: 7d, human_paths: ['src/{a,b}/**']}\n\
+            schedules:\n  nightly: {cron: '0 3 * * *', repo: shop}\n";
+        crate::testing::fuzz(&[sample, crate::config::USER_EXAMPLE, crate::config::REPOSITORY_EXAMPLE], |text| {
+            assert!(user(text).err().is_none_or(|error| error.message.starts_with("config.yaml")));
+        });
     }
 
     #[test]
