@@ -10,6 +10,7 @@ mod cli;
 mod config;
 mod daemon;
 mod engine;
+mod keyed;
 mod model;
 mod process;
 mod report;

@@ -88,8 +88,15 @@ pub(super) enum Command {
     Eval(EvalArgs),
     #[command(flatten)]
     Daemon(super::daemon::DaemonCommand),
-    /// Show each engine, its login and who is billed
-    Doctor(PlainOutput),
+    /// Make a daemon's engine calls on this machine, with its engines and logins
+    Worker(super::worker::WorkerArgs),
+    /// Show each engine, its login and who is billed, and the daemon's workers
+    Doctor {
+        #[command(flatten)]
+        output: PlainOutput,
+        #[command(flatten)]
+        nats: super::worker::NatsArgs,
+    },
     /// Write a starting policy for this repository and a starting user configuration
     Init(PlainOutput),
     /// Print a completion script for a shell

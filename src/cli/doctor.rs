@@ -4,6 +4,7 @@ use futures::future::join_all;
 
 use super::Place;
 use super::args::PlainOutput;
+use super::worker::{self, NatsArgs};
 use crate::change::Repository;
 use crate::config::{Config, EngineSpec, POLICY_FILE, yaml};
 use crate::engine;
@@ -12,7 +13,7 @@ use crate::report::terminal::{self, Diagnosis, EngineDiagnosis};
 use crate::review::default_panel;
 use crate::store::Store;
 
-pub(super) fn run(place: &Place, output: PlainOutput) -> Result<()> {
+pub(super) fn run(place: &Place, output: PlainOutput, nats: NatsArgs) -> Result<()> {
     let config = place.config()?;
     let store = Store::open_existing(&place.home.data);
     let problems = [store.as_ref().err().cloned(), check_repository(place, config.clone()).err()];
@@ -29,6 +30,7 @@ pub(super) fn run(place: &Place, output: PlainOutput) -> Result<()> {
             .clone()
             .unwrap_or_else(|| default_panel(&config).into_iter().map(|engine| engine.name).collect()),
         engines: super::block_on(join_all(config.engines.values().map(|spec| diagnose(spec, store.as_ref()))))?,
+        fleet: worker::fleet(place, nats)?,
     };
     output.print(&diagnosis, terminal::diagnosis)
 }

@@ -14,6 +14,7 @@ mod measure;
 mod output;
 mod progress;
 mod review;
+mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -33,7 +34,7 @@ use crate::store::Store;
 /// Runs the `tribunal` command with this process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    start_logging(matches!(cli.command, Command::Daemon(daemon::DaemonCommand::Serve { .. })));
+    start_logging(matches!(cli.command, Command::Daemon(daemon::DaemonCommand::Serve { .. }) | Command::Worker(_)));
     let exit = dispatch(cli).unwrap_or_else(|error| {
         output::print_error(&error);
         error.kind.into()
@@ -63,7 +64,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Advise(args) => measure::advise(&place, &args),
         Command::Eval(args) => measure::evaluate(&place, &args),
         Command::Daemon(command) => return daemon::run(&place, command),
-        Command::Doctor(output) => doctor::run(&place, output),
+        Command::Worker(args) => worker::run(&place, args),
+        Command::Doctor { output, nats } => doctor::run(&place, output, nats),
         Command::Init(output) => init::run(&place, output),
         Command::Completions { shell } => {
             let mut script = Vec::new();

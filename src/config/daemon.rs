@@ -18,6 +18,9 @@ pub(crate) struct DaemonSettings {
     /// How long running reviews may go on after SIGTERM.
     pub(crate) drain: Period,
     pub(crate) fetch_every: Period,
+    /// How long a worker may be silent before its calls go to another.
+    #[serde(deserialize_with = "several_heartbeats")]
+    pub(crate) redeliver_after: Period,
     #[serde(deserialize_with = "period_or_never")]
     pub(crate) retention: Option<Period>,
     #[serde(deserialize_with = "period_or_never")]
@@ -37,6 +40,7 @@ impl Default for DaemonSettings {
             queue_limit: const { NonZeroUsize::new(5000).unwrap() },
             drain: Period(Duration::from_mins(1)),
             fetch_every: Period(Duration::from_mins(5)),
+            redeliver_after: Period(Duration::from_secs(15)),
             retention: None,
             follow_up_after: Some(Period(DAY * 30)),
             hosts: Vec::new(),
@@ -50,6 +54,13 @@ fn period_or_never<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Period>,
     text::deserialize_parsed(from, |text| match text {
         "never" => Ok(None),
         _ => text.parse().map(Some).map_err(|cause| format!("{cause}, or `never`")),
+    })
+}
+
+fn several_heartbeats<'de, D: Deserializer<'de>>(from: D) -> Result<Period, D::Error> {
+    text::deserialize_parsed(from, |text| match text.parse::<Period>()? {
+        period if period.0 >= Duration::from_secs(3) => Ok(period),
+        _ => Err("must be at least 3s, since workers send a heartbeat every second".to_owned()),
     })
 }
 

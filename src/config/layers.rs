@@ -21,6 +21,8 @@ pub(crate) struct Config {
     pub(crate) policy: Policy,
     pub(crate) daemon: DaemonSettings,
     pub(crate) schedules: BTreeMap<String, Schedule>,
+    /// The engines that workers have. They take the place of those on this machine.
+    pub(crate) on_workers: Option<Vec<String>>,
     locked: Vec<String>,
 }
 
@@ -60,6 +62,7 @@ impl Config {
             policy,
             daemon: layer.daemon.unwrap_or_default(),
             schedules: layer.schedules.unwrap_or_default().0,
+            on_workers: None,
             locked: layer.locked.unwrap_or_default(),
         };
         let seats = config.panel.iter().flatten().map(|name| ("panel", name));

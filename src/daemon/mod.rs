@@ -5,6 +5,7 @@
 
 mod client;
 mod dashboard;
+mod fleet;
 mod http;
 mod locate;
 mod lock;
@@ -18,17 +19,20 @@ mod tokens;
 mod upkeep;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::client::Client;
+pub(crate) use self::fleet::served_fleet;
+pub(crate) use self::queue::MOST_JOBS;
 pub(crate) use self::schedule::Standalone;
-pub(crate) use self::serve::serve;
+pub(crate) use self::serve::{Signals, serve};
 pub(crate) use self::upkeep::restore;
 use crate::config::{Config, Home};
-use crate::engine::Pool;
+use crate::engine::{Fleet, Pool};
+use crate::keyed::KeyedLocks;
 use crate::model::{Error, Result};
 use crate::store::Store;
 
@@ -38,6 +42,11 @@ pub(crate) struct Daemon {
     store: Arc<Store>,
     /// One for all jobs, so that they share each engine's limits.
     pool: Pool,
+    /// Set by `serve --nats`.
+    fleet: OnceLock<Arc<Fleet>>,
+    batch_rubrics: KeyedLocks,
+    /// Jobs that end together would otherwise undo each other's work on their batch.
+    refreshing: Mutex<()>,
     live: queue::Live,
     fetching: repos::Turns,
     /// Tells the queue that there may be work.
@@ -55,6 +64,9 @@ impl Daemon {
             folder: home.data.clone(),
             store: Arc::new(Store::open(&home.data)?),
             pool: Pool::default(),
+            fleet: OnceLock::new(),
+            batch_rubrics: KeyedLocks::default(),
+            refreshing: Mutex::default(),
             live: queue::Live::default(),
             fetching: repos::Turns::default(),
             wake: Notify::new(),

@@ -5,23 +5,45 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::lock::{Lock, Role};
 use super::queue::logged;
 use super::{Daemon, http, tokens};
+use crate::engine::Nats;
 use crate::model::{Error, Result, Time};
 
 const SECOND: Duration = Duration::from_secs(1);
 
+/// Requests to stop.
+pub(crate) struct Signals {
+    terminate: Signal,
+    interrupt: Signal,
+}
+
+impl Signals {
+    pub(crate) fn watch() -> Result<Self> {
+        let watch = |kind| signal(kind).map_err(|cause| Error::failure(format!("signals cannot be watched: {cause}")));
+        Ok(Self { terminate: watch(SignalKind::terminate())?, interrupt: watch(SignalKind::interrupt())? })
+    }
+
+    pub(crate) async fn next(&mut self) {
+        tokio::select! { _ = self.terminate.recv() => {}, _ = self.interrupt.recv() => {} }
+    }
+}
+
 /// `on_ready` gets the address once requests are taken.
-pub(crate) async fn serve(daemon: Arc<Daemon>, listen: SocketAddr, on_ready: impl FnOnce(SocketAddr)) -> Result<()> {
-    let watch = |kind| signal(kind).map_err(|cause| Error::failure(format!("signals cannot be watched: {cause}")));
-    let (mut terminate, mut interrupt) = (watch(SignalKind::terminate())?, watch(SignalKind::interrupt())?);
-    let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+pub(crate) async fn serve(
+    daemon: Arc<Daemon>,
+    listen: SocketAddr,
+    nats: Option<Nats>,
+    on_ready: impl FnOnce(SocketAddr),
+) -> Result<()> {
+    let mut signals = Signals::watch()?;
     daemon.webhook()?;
     let _lock = become_server(&daemon).await?;
+    daemon.join_fleet(nats.as_ref()).await?;
     let unable =
         |cause| Error::failure(format!("cannot listen on {listen}: {cause}")).hint("choose another with --listen");
     let listener = TcpListener::bind(listen).await.map_err(unable)?;
@@ -41,14 +63,14 @@ pub(crate) async fn serve(daemon: Arc<Daemon>, listen: SocketAddr, on_ready: imp
     on_ready(address);
 
     tokio::select! {
-        () = signalled() => {}
+        () = signals.next() => {}
         _ = &mut queue => return Err(Error::failure("the queue stopped unexpectedly")),
     }
     tracing::info!(limit = %daemon.config.daemon.drain, "draining; a second signal stops at once");
     daemon.draining.cancel();
     tokio::select! {
         _ = &mut queue => {}
-        _ = tokio::time::timeout(daemon.config.daemon.drain.0, signalled()) => {
+        _ = tokio::time::timeout(daemon.config.daemon.drain.0, signals.next()) => {
             daemon.halting.cancel();
             let _ = queue.await;
         }
@@ -76,6 +98,9 @@ fn start_chores(daemon: &Arc<Daemon>) {
     let prune_every = settings.retention.map_or(Duration::MAX, |it| it.0).clamp(SECOND, Duration::from_hours(1));
     repeat(daemon, SECOND, |daemon| async move { daemon.blocking(|it| it.tick(Time::now())).await });
     repeat(daemon, SECOND, |daemon| async move { daemon.announce(Time::now()).await });
+    if daemon.fleet.get().is_some() {
+        repeat(daemon, SECOND, |daemon| async move { daemon.blocking(|it| it.save_fleet()).await });
+    }
     repeat(daemon, settings.fetch_every.0, |daemon| async move { daemon.blocking(|it| it.fetch_all()).await });
     repeat(daemon, prune_every, |daemon| async move { daemon.blocking(|it| it.prune(Time::now())).await });
 }

@@ -11,6 +11,8 @@ mod failure;
 mod health;
 mod pool;
 mod process;
+mod purse;
+mod remote;
 mod request;
 mod reset;
 mod schema;
@@ -25,6 +27,8 @@ pub(crate) use caller::{Caller, CallerOptions, Ledger};
 pub(crate) use failure::Failure;
 pub(crate) use health::{diagnose, is_present};
 pub(crate) use pool::Pool;
+pub(crate) use purse::Purse;
+pub(crate) use remote::{Dispatch, Fleet, Nats, Worker, inspect_fleet};
 pub(crate) use request::{ClaimRef, Content, Question, Reply, Request, Turn, Workspace};
 pub(crate) use tape::Tape;
 

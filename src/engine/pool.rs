@@ -1,28 +1,37 @@
 //! What all runs of a process share: each engine's client and its limits.
 
+use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::Engine;
 use super::api::ApiEngine;
 use super::cli::CliEngine;
 use super::command::CommandEngine;
 use super::environment::Environment;
 use super::scripted::ScriptedEngine;
+use super::{Dispatch, Engine, Failure, Reply, Request, Turn};
 use crate::config::EngineSpec;
 use crate::config::engine::Backend;
+use crate::model::FailureKind;
 
 const DEFAULT_CONCURRENCY: usize = 4;
 
 #[derive(Clone, Default)]
 pub(crate) struct Pool {
     pub(super) environment: Arc<Environment>,
+    /// With one, workers make the calls, and no engine is called here.
+    pub(super) dispatch: Option<Dispatch>,
     seats: Arc<Mutex<Vec<Arc<Seat>>>>,
+    paces: Arc<Mutex<Paces>>,
 }
+
+/// By engine, for the rates that workers bring.
+type Paces = HashMap<(String, Rates), Arc<Pace>>;
 
 pub(super) struct Seat {
     spec: EngineSpec,
@@ -30,10 +39,41 @@ pub(super) struct Seat {
     pub(super) gate: Arc<Gate>,
 }
 
+impl Seat {
+    pub(super) async fn call_within(
+        &self,
+        limit: Duration,
+        request: &Request,
+        turn: &Turn<'_>,
+    ) -> Result<Reply, Failure> {
+        let mut call = self.engine.call(request, turn);
+        if let Ok(reply) = tokio::time::timeout(limit, &mut call).await {
+            return reply;
+        }
+        turn.stop.cancel();
+        let cause = format!("no answer within {}", humantime::format_duration(limit));
+        call.await.map_err(|_| Failure::new(FailureKind::Timeout, cause))
+    }
+}
+
 impl Pool {
     #[cfg(test)]
     pub(super) fn in_environment(environment: Environment) -> Self {
-        Self { environment: Arc::new(environment), seats: Arc::default() }
+        Self { environment: Arc::new(environment), ..Self::default() }
+    }
+
+    /// The same limits, with the calls made by workers.
+    pub(crate) fn through(&self, dispatch: Dispatch) -> Self {
+        Self { dispatch: Some(dispatch), ..self.clone() }
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.dispatch.is_some()
+    }
+
+    pub(super) fn pace(&self, engine: &str, rates: Rates) -> Arc<Pace> {
+        let mut paces = self.paces.lock().unwrap_or_else(PoisonError::into_inner);
+        paces.entry((engine.to_owned(), rates)).or_insert_with(|| Arc::new(Pace::new(rates))).clone()
     }
 
     pub(super) fn seat(&self, spec: &EngineSpec) -> Arc<Seat> {
@@ -50,6 +90,9 @@ impl Pool {
     }
 
     pub(super) fn version(&self, engine: &str) -> Option<String> {
+        if let Some(dispatch) = &self.dispatch {
+            return dispatch.fleet.version(engine);
+        }
         let seats = self.seats.lock().unwrap_or_else(PoisonError::into_inner);
         seats.iter().filter(|seat| seat.spec.name == engine).find_map(|seat| seat.engine.version())
     }
@@ -71,30 +114,55 @@ impl Pool {
     }
 }
 
+pub(super) fn concurrency(spec: &EngineSpec) -> usize {
+    spec.limits.concurrency.map_or(DEFAULT_CONCURRENCY, |slots| slots.get() as usize)
+}
+
 /// An engine's limits on concurrency, requests and tokens.
 pub(super) struct Gate {
     slots: Semaphore,
-    requests: Option<DefaultDirectRateLimiter>,
-    tokens: Option<(DefaultDirectRateLimiter, NonZeroU32)>,
+    pub(super) pace: Pace,
 }
 
 impl Gate {
     fn new(spec: &EngineSpec) -> Self {
-        let limiter = |per_minute| RateLimiter::direct(Quota::per_minute(per_minute));
-        Self {
-            slots: Semaphore::new(spec.limits.concurrency.map_or(DEFAULT_CONCURRENCY, |slots| slots.get() as usize)),
-            requests: spec.limits.requests_per_minute.map(|limit| RateLimiter::direct(even_pace(limit))),
-            tokens: spec.limits.tokens_per_minute.map(|per_minute| (limiter(per_minute), per_minute)),
-        }
+        Self { slots: Semaphore::new(concurrency(spec)), pace: Pace::new(Rates::of(spec)) }
     }
 
     /// Waits for a free slot. `None` cannot happen, since the semaphore is never closed.
     pub(super) async fn enter(&self) -> Option<SemaphorePermit<'_>> {
         self.slots.acquire().await.ok()
     }
+}
+
+/// For each minute.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct Rates {
+    requests: Option<NonZeroU32>,
+    tokens: Option<NonZeroU32>,
+}
+
+impl Rates {
+    pub(super) fn of(spec: &EngineSpec) -> Self {
+        Self { requests: spec.limits.requests_per_minute, tokens: spec.limits.tokens_per_minute }
+    }
+}
+
+pub(super) struct Pace {
+    requests: Option<DefaultDirectRateLimiter>,
+    tokens: Option<(DefaultDirectRateLimiter, NonZeroU32)>,
+}
+
+impl Pace {
+    fn new(rates: Rates) -> Self {
+        Self {
+            requests: rates.requests.map(|limit| RateLimiter::direct(even_pace(limit))),
+            tokens: rates.tokens.map(|limit| (RateLimiter::direct(Quota::per_minute(limit)), limit)),
+        }
+    }
 
     /// Waits until a request of this many bytes is within the rates.
-    pub(super) async fn pace(&self, bytes: usize) {
+    pub(super) async fn wait(&self, bytes: usize) {
         const BYTES_PER_TOKEN: usize = 4;
         if let Some(requests) = &self.requests {
             requests.until_ready().await;
@@ -136,11 +204,11 @@ mod tests {
         let gate = Gate::new(&spec("{kind: openai, limits: {concurrency: 1, requests_per_minute: 1}}"));
         let _slot = gate.enter().await;
         assert!(gate.enter().now_or_never().is_none());
-        assert!(gate.pace(1).now_or_never().is_some());
-        assert!(gate.pace(1).now_or_never().is_none());
+        assert!(gate.pace.wait(1).now_or_never().is_some());
+        assert!(gate.pace.wait(1).now_or_never().is_none());
 
         let gate = Gate::new(&spec("{kind: openai, limits: {tokens_per_minute: 100}}"));
-        assert!(gate.pace(1_000_000).now_or_never().is_some(), "an oversized prompt takes the whole minute");
-        assert!(gate.pace(400).now_or_never().is_none());
+        assert!(gate.pace.wait(1_000_000).now_or_never().is_some(), "an oversized prompt takes the whole minute");
+        assert!(gate.pace.wait(400).now_or_never().is_none());
     }
 }

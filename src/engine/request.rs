@@ -23,7 +23,7 @@ impl Request {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Question {
     Rubric,
     Review { files: Vec<String>, criteria: Vec<String> },
@@ -69,7 +69,7 @@ pub(crate) struct Turn<'a> {
     pub(crate) stop: CancellationToken,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Reply {
     pub(crate) content: Content,
     pub(crate) usage: Usage,
@@ -83,7 +83,7 @@ impl Reply {
     }
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Content {
     Answer(String),
     /// The model's requests and their results, to be added to the history for another round.

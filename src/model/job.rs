@@ -94,7 +94,7 @@ impl Job {
     }
 
     /// Jobs in one lane run one at a time: those of a batch share its budget and rubric, and those
-    /// of one line of work build on each other's findings.
+    /// of one line of work build on each other's findings. With workers, a batch's lane is wider.
     pub(crate) fn lane(&self) -> String {
         let work = || format!("{} {}", self.order.repo.as_deref().unwrap_or_default(), self.order.lineage);
         self.batch.clone().unwrap_or_else(work)

@@ -72,6 +72,10 @@ pub(crate) struct Allowance {
 impl Allowance {
     pub(crate) const NONE: Self = Self { usd: 0.0, calls: 0 };
 
+    pub(crate) fn has_reached(self, budget: Self) -> bool {
+        self.calls >= budget.calls || self.usd >= budget.usd
+    }
+
     pub(crate) fn total(parts: impl Iterator<Item = Self>) -> Self {
         let Self { usd, calls } = parts.fold(Self::NONE, |a, b| Self { usd: a.usd + b.usd, calls: a.calls + b.calls });
         // Rounded, so that it reads back from JSON as the same number.

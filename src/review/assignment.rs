@@ -8,6 +8,7 @@ use super::prompt;
 use super::scope::Scope;
 use crate::config::EngineSpec;
 use crate::engine::Caller;
+use crate::keyed::KeyedLocks;
 use crate::model::{Rubric, text};
 use crate::store::{BatchRubric, Store};
 
@@ -25,12 +26,15 @@ pub(crate) struct SharedRubric {
     pub(crate) store: Arc<Store>,
     pub(crate) batch: String,
     pub(crate) targets: usize,
+    /// Targets that run side by side wait for the first to ask.
+    pub(crate) asking: KeyedLocks,
 }
 
 impl SharedRubric {
     /// The meta-judge's answer. It is shown no single target's intent or paths.
     pub(super) async fn obtain(&self, scope: &Scope, caller: &Caller, judge: &EngineSpec) -> Result<Rubric, String> {
         let key = format!("{} {} {}", self.batch, scope.recipe.name, scope.change().repository);
+        let _asking = self.asking.hold(&key).await;
         if let Some(BatchRubric(rubric)) = self.store.named(&key).map_err(|error| error.message)? {
             return Ok(rubric);
         }

@@ -61,8 +61,11 @@ pub(super) fn seat(
 
 /// One engine for each model family that is present. A scripted engine must be asked for by name.
 pub(crate) fn default_panel(config: &Config) -> Vec<EngineSpec> {
+    let is_present = |spec: &EngineSpec| {
+        config.on_workers.as_ref().map_or_else(|| engine::is_present(spec), |names| names.contains(&spec.name))
+    };
     let mut present: Vec<EngineSpec> =
-        config.engines.values().filter(|engine| !engine.is_scripted() && engine::is_present(engine)).cloned().collect();
+        config.engines.values().filter(|engine| !engine.is_scripted() && is_present(engine)).cloned().collect();
     let preference =
         |engine: &EngineSpec| PREFERRED.iter().position(|name| *name == engine.name).unwrap_or(PREFERRED.len());
     present.sort_by_key(|engine| (!engine.is_cli(), !engine.is_user_defined(), preference(engine)));

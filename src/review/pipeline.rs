@@ -77,7 +77,7 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
 
     enter(Stage::Rubric)?;
     let ((chosen, rubric_warning), materials) =
-        tokio::join!(rubric::choose(&scope, &earlier, &caller, &run), gather_materials(&scope));
+        tokio::join!(rubric::choose(&scope, &earlier, &caller, &run), gather_materials(&scope, &services.pool));
     let (context, export) = materials?;
     enter(Stage::FanOut)?;
     let rubric_yaml = serde_yaml::to_string(&chosen.rubric)
@@ -172,13 +172,13 @@ fn caller(scope: &Scope, services: &Services, run: &str) -> Caller {
 }
 
 /// The context for prompts, and the snapshot if an engine reads it from disk.
-async fn gather_materials(scope: &Arc<Scope>) -> Result<(Context, Option<Export>)> {
-    let scope = scope.clone();
+async fn gather_materials(scope: &Arc<Scope>, pool: &Pool) -> Result<(Context, Option<Export>)> {
+    let (scope, is_local) = (scope.clone(), !pool.is_remote());
     blocking(move || {
         if !scope.asks_engines() {
             return Ok((Context::default(), None));
         }
-        let on_disk = scope.snapshot.as_ref().filter(|_| {
+        let on_disk = scope.snapshot.as_ref().filter(|_| is_local).filter(|_| {
             scope.panel.reviewers.iter().chain(&scope.panel.reserves).any(|engine| engine.reads_snapshot())
         });
         Ok((

@@ -96,6 +96,16 @@ fn a_batch_stops_at_its_budget_and_gives_no_verdict_on_half_a_review() {
 }
 
 #[test]
+fn a_refused_target_is_not_called_reviewed_and_shows_its_cause() {
+    let (world, models) = with_four_commits();
+    models.on("a b", "review", |_| json!(401));
+    add(&world, &["--last", "1"]);
+    let shown = world.run(&["schedule", "run", "s"]).stdout;
+    assert!(shown.contains("0 of 1 target reviewed, 1 refused"), "{shown}");
+    assert!(shown.contains("no engine gave a usable review; a has no valid key"), "{shown}");
+}
+
+#[test]
 fn without_a_daemon_a_batch_that_must_wait_says_so_and_resumes() {
     let (world, models) = registered();
     configure(&world, "budget: {calls_per_day: 1}");

@@ -17,6 +17,7 @@ use clap::Subcommand;
 pub(super) use self::submit::review;
 use super::args::PlainOutput;
 use super::exit::Exit;
+use super::worker::NatsArgs;
 use super::{Place, output};
 use crate::daemon::{self, Client, Daemon};
 use crate::model::{Error, Result};
@@ -33,6 +34,8 @@ pub(super) enum DaemonCommand {
         /// The address and port; port 0 takes any free one
         #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:7878")]
         listen: SocketAddr,
+        #[command(flatten)]
+        nats: NatsArgs,
     },
     /// Queue a review for the daemon
     Submit(Box<submit::SubmitArgs>),
@@ -63,7 +66,7 @@ pub(super) enum DaemonCommand {
 
 pub(super) fn run(place: &Place, command: DaemonCommand) -> Result<Exit> {
     match command {
-        DaemonCommand::Serve { listen } => serve(place, listen),
+        DaemonCommand::Serve { listen, nats } => serve(place, listen, nats),
         DaemonCommand::Submit(args) => return submit::run(place, &args),
         DaemonCommand::Jobs(args) => super::block_on(jobs::run(&place.client()?, args))?,
         DaemonCommand::Schedule(command) => super::block_on(schedule::run(place, command))?,
@@ -95,13 +98,17 @@ impl Place {
     }
 }
 
-fn serve(place: &Place, listen: SocketAddr) -> Result<()> {
+fn serve(place: &Place, listen: SocketAddr, nats: NatsArgs) -> Result<()> {
     place.refuse_server("`serve`")?;
     let daemon = Daemon::open(&place.home, place.config()?)?;
-    let runtime = tokio::runtime::Runtime::new()
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        // A job takes one thread, and more for its steps.
+        .max_blocking_threads(daemon::MOST_JOBS * 4)
+        .enable_all()
+        .build()
         .map_err(|cause| Error::failure(format!("threads cannot be started: {cause}")))?;
     let ready = |address| drop(output::print(&format!("Listening on http://{address}\n")));
-    let served = runtime.block_on(daemon::serve(daemon, listen, ready));
+    let served = runtime.block_on(daemon::serve(daemon, listen, nats.server(), ready));
     // A slow fetch is not worth waiting for.
     runtime.shutdown_timeout(Duration::from_secs(2));
     served

@@ -59,7 +59,8 @@ impl Remote<'_> {
             }
             Command::Judge(args) => self.judge(args).await,
             Command::Calibrate(args) => return Ok(self.calibrate(args).await?.map(Command::Calibrate)),
-            Command::Doctor(_) | Command::Init(_) | Command::Eval(_) => self.place.refuse_server("this command"),
+            Command::Doctor { output, .. } => crate::cli::worker::show_fleet(&self.client, output).await,
+            Command::Init(_) | Command::Eval(_) => self.place.refuse_server("this command"),
             other => return Ok(Some(other)),
         }
         .map(|()| None)

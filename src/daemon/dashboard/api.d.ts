@@ -16,6 +16,20 @@ declare namespace Api {
     usd_today: number;
     usd_per_day: number;
     paused: { engine: string; until: string }[];
+    fleet: Fleet | null;
+  }
+  interface Fleet {
+    server: string;
+    workers: Worker[];
+    waiting: { jobs: string[]; message: string }[];
+    problems: string[];
+  }
+  interface Worker {
+    name: string;
+    version: string;
+    concurrency: number;
+    running: number;
+    engines: { name: string; model: string | null }[];
   }
   type Progress = { stage: string; engines: Record<string, string> };
   interface Job {

@@ -35,6 +35,7 @@ const ASSETS: &[(&str, &str)] = embed![
     "pages/runs.js",
     "pages/schedules.js",
     "pages/sign-in.js",
+    "pages/workers.js",
     "styles/base.css",
     "styles/charts.css",
     "styles/controls.css",

@@ -1,5 +1,6 @@
 //! Health, status, metrics and the API's description.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use super::route::{Call, Route};
 use crate::daemon::Daemon;
 use crate::daemon::problem::Outcome;
 use crate::model::wire::Nothing;
-use crate::model::{Permission, Result, Time};
+use crate::model::{FleetView, Permission, Result, Time};
 
 const COUNTERS: &[(&str, &str)] = &[
     ("reviews_total", "Finished reviews, by verdict."),
@@ -61,6 +62,8 @@ struct Status {
     usd_per_day: f64,
     /// Engines that are out of quota.
     paused: Vec<Pause>,
+    /// Null unless workers make the engine calls.
+    fleet: Option<FleetView>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -79,10 +82,11 @@ fn status(daemon: &Daemon) -> Result<Status> {
         draining: daemon.draining.is_cancelled(),
         queued: store.queue_length()?,
         running: store.running_jobs()?.len(),
-        workers: config.daemon.workers.get(),
+        workers: daemon.job_limit(),
         queue_limit: config.daemon.queue_limit.get(),
         usd_today: store.spent_today()?,
         usd_per_day: config.budget.usd_per_day,
+        fleet: daemon.fleet.get().map(|fleet| fleet.view()),
         paused: config.engines.keys().filter_map(|engine| pause(engine).transpose()).collect::<Result<_>>()?,
     })
 }
@@ -90,12 +94,20 @@ fn status(daemon: &Daemon) -> Result<Status> {
 async fn metrics(State(daemon): State<Arc<Daemon>>) -> Outcome<Response> {
     let status = daemon.blocking(|daemon| status(daemon)).await?;
     let mut text = String::new();
-    for (name, help, value) in [
+    let fleet = status.fleet.iter().flat_map(|fleet| {
+        let stranded: BTreeSet<&String> = fleet.waiting.iter().flat_map(|shortage| &shortage.jobs).collect();
+        [
+            ("fleet_workers", "Workers that are connected.", fleet.workers.len() as f64),
+            ("jobs_without_worker", "Jobs that wait for an engine that no worker has.", stranded.len() as f64),
+        ]
+    });
+    let gauges = [
         ("jobs_queued", "Jobs that wait.", status.queued as f64),
         ("jobs_running", "Jobs that run.", status.running as f64),
         ("engines_paused", "Engines that are out of quota.", status.paused.len() as f64),
         ("spend_today_usd", "What engines have cost today, in UTC.", status.usd_today),
-    ] {
+    ];
+    for (name, help, value) in gauges.into_iter().chain(fleet) {
         let _ = writeln!(text, "# HELP tribunal_{name} {help}\n# TYPE tribunal_{name} gauge\ntribunal_{name} {value}");
     }
     let counters = daemon.live.counters();

@@ -1,5 +1,6 @@
-//! The queue: takes jobs in, and gives them to workers.
+//! The queue: takes jobs in, and runs them.
 
+mod fleet;
 mod live;
 mod spool;
 mod submit;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::fleet::MOST_JOBS;
 pub(super) use self::live::{Live, Notice};
 use super::Daemon;
 use super::lock::{Lock, Role};
@@ -21,10 +23,14 @@ use crate::model::{Job, JobState, Result, Time};
 /// How soon the queue sees what other processes did, and that a wait is over.
 const POLL: Duration = Duration::from_millis(250);
 
-struct Worker {
+struct Running {
     job: String,
+    number: u64,
     lane: String,
     cancel: CancellationToken,
+    share: Option<fleet::Share>,
+    /// Says which engine it waits for that no worker has.
+    shortage: Option<String>,
 }
 
 impl Daemon {
@@ -45,31 +51,42 @@ impl Daemon {
             }
             lock = logged(self.blocking(|daemon| daemon.take_queue()).await).flatten();
         }
-        let (mut tasks, mut workers) = (JoinSet::new(), HashMap::<_, Worker>::new());
+        let (mut tasks, mut running) = (JoinSet::new(), HashMap::<_, Running>::new());
         let mut poll = tokio::time::interval(POLL);
         poll.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         while !(self.draining.is_cancelled() && tasks.is_empty()) {
-            while tasks.len() < self.config.daemon.workers.get() && !self.draining.is_cancelled() {
-                let busy: Vec<String> = workers.values().map(|worker| worker.lane.clone()).collect();
-                let only = only_batch.clone();
+            loop {
+                let others: Vec<&Running> = running.values().collect();
+                if !self.has_room(&others) || self.draining.is_cancelled() {
+                    break;
+                }
+                let (busy, only) = (fleet::closed_lanes(&others), only_batch.clone());
                 let is_free =
                     move |lane: &str| only.as_ref().is_none_or(|it| it == lane) && !busy.iter().any(|it| it == lane);
                 let claimed = self.blocking(|daemon| daemon.store.claim(Time::now(), is_free)).await;
                 let Some(job) = logged(claimed).flatten() else { break };
-                let worker = Worker { job: job.id.clone(), lane: job.lane(), cancel: self.halting.child_token() };
-                workers.insert(tasks.spawn(work::run(self.clone(), job, worker.cancel.clone())).id(), worker);
+                let (share, cancel) = (self.share_for(&job, &others).await, self.halting.child_token());
+                let purse = share.as_ref().map(|share| share.purse.clone());
+                let task = tasks.spawn(work::run(self.clone(), job.clone(), purse, cancel.clone()));
+                let (lane, number) = (job.lane(), job.number);
+                running.insert(task.id(), Running { job: job.id, number, lane, cancel, share, shortage: None });
             }
             tokio::select! {
-                Some(ended) = tasks.join_next_with_id() => drop(workers.remove(&ended.map_or_else(|it| it.id(), |it| it.0))),
+                Some(ended) = tasks.join_next_with_id() => drop(running.remove(&ended.map_or_else(|it| it.id(), |it| it.0))),
                 () = self.wake.notified() => {}
-                _ = poll.tick() => self.stop_cancelled(workers.values()).await,
+                _ = poll.tick() => {
+                    self.stop_cancelled(running.values()).await;
+                    if let Some(fleet) = self.fleet.get() {
+                        self.note_shortages(fleet, running.values_mut()).await;
+                    }
+                }
             }
         }
     }
 
-    async fn stop_cancelled(self: &Arc<Self>, workers: impl Iterator<Item = &Worker>) {
+    async fn stop_cancelled(self: &Arc<Self>, started: impl Iterator<Item = &Running>) {
         if let Some(running) = logged(self.blocking(|daemon| daemon.store.running_jobs()).await) {
-            workers.filter(|worker| !running.contains(&worker.job)).for_each(|worker| worker.cancel.cancel());
+            started.filter(|it| !running.contains(&it.job)).for_each(|it| it.cancel.cancel());
         }
     }
 

@@ -8,9 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{logged, spool};
 use crate::checks::mask;
-use crate::config::Budget;
+use crate::config::{Budget, EngineSpec};
 use crate::daemon::Daemon;
-use crate::model::{Allowance, Batch, DAY, Event, FailureKind, Job, JobState, Result, Time, Verdict};
+use crate::engine::{Dispatch, Purse};
+use crate::model::{Batch, DAY, Error, Event, FailureKind, Job, JobState, Report, Result, Time, Verdict};
 use crate::review::{self, Answers, Assignment, Options, Scope, Services, SharedRubric};
 
 /// For an engine that is out of quota and not paused.
@@ -19,21 +20,34 @@ const STORE_RETRY: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 enum Ending {
-    Done(Verdict),
+    /// With the cause of a refusal.
+    Done(Verdict, Option<String>),
     Failed(String),
-    Wait { until: Time, why: String },
+    Wait {
+        until: Time,
+        why: String,
+    },
     BatchBudgetSpent,
     Interrupted,
 }
 
-pub(super) async fn run(daemon: Arc<Daemon>, job: Job, cancel: CancellationToken) {
+impl Ending {
+    fn of(report: &Report) -> Self {
+        let errors = report.engines.iter().filter_map(|engine| engine.error.as_deref());
+        let causes: Vec<&str> = report.reasons.iter().map(|reason| reason.message.as_str()).chain(errors).collect();
+        Self::Done(report.verdict, (report.verdict == Verdict::Refused).then(|| causes.join("; ")))
+    }
+}
+
+/// `purse` is the batch's budget, where its jobs run side by side.
+pub(super) async fn run(daemon: Arc<Daemon>, job: Job, purse: Option<Arc<Purse>>, cancel: CancellationToken) {
     let id = job.id.clone();
     daemon.live.begin(&job);
     daemon.job_changed(&job);
     // A thread of its own, since a review parses and reads between its calls.
     let attempted = daemon.blocking(move |daemon| {
         let _span = tracing::info_span!("job", run = job.id).entered();
-        attempt(daemon, &job, &cancel)
+        attempt(daemon, &job, purse, &cancel)
             .or_else(|error| if cancel.is_cancelled() { Ok(Ending::Interrupted) } else { Err(error) })
     });
     let ending = attempted.await.unwrap_or_else(|error| {
@@ -53,7 +67,7 @@ pub(super) async fn run(daemon: Arc<Daemon>, job: Job, cancel: CancellationToken
 
 fn settle(daemon: &Daemon, id: &str, ending: Ending) -> Result<()> {
     let (state, note) = match &ending {
-        Ending::Done(_) => (JobState::Done, None),
+        Ending::Done(_, cause) => (JobState::Done, cause.clone()),
         Ending::Failed(why) => (JobState::Failed, Some(why.clone())),
         Ending::Wait { why, .. } => (JobState::Queued, Some(why.clone())),
         Ending::BatchBudgetSpent => (JobState::Cancelled, Some("the batch's budget is spent".to_owned())),
@@ -63,7 +77,7 @@ fn settle(daemon: &Daemon, id: &str, ending: Ending) -> Result<()> {
         if job.state == JobState::Running {
             job.enter(state, note, Time::now());
             match ending {
-                Ending::Done(verdict) => job.verdict = Some(verdict),
+                Ending::Done(verdict, _) => job.verdict = Some(verdict),
                 Ending::Wait { until, .. } => job.waiting_until = Some(until),
                 _ => {}
             }
@@ -74,32 +88,49 @@ fn settle(daemon: &Daemon, id: &str, ending: Ending) -> Result<()> {
     job.batch.map_or(Ok(()), |batch| daemon.refresh_batch(&batch, Time::now()).map(drop))
 }
 
-fn attempt(daemon: &Arc<Daemon>, job: &Job, cancel: &CancellationToken) -> Result<Ending> {
+fn attempt(daemon: &Arc<Daemon>, job: &Job, purse: Option<Arc<Purse>>, cancel: &CancellationToken) -> Result<Ending> {
     // The last process may have died between storing the run and ending the job.
     if let Some(run) = daemon.store.run(&job.id)? {
-        return Ok(Ending::Done(run.report.verdict));
+        return Ok(Ending::of(&run.report));
     }
-    let batch = job.batch.as_ref().map(|id| daemon.refresh_batch(id, Time::now())).transpose()?.flatten();
+    let look_up =
+        |id: &String| if purse.is_some() { daemon.store.named(id) } else { daemon.refresh_batch(id, Time::now()) };
+    let batch = job.batch.as_ref().map(look_up).transpose()?.flatten();
     let mut config = daemon.config.clone();
-    if let Some(Batch { budget, spent, .. }) = &batch {
-        if is_spent(*budget, *spent) {
+    if let Some(purse) = &purse {
+        if purse.is_empty() {
+            return Ok(Ending::BatchBudgetSpent);
+        }
+    } else if let Some(Batch { budget, spent, .. }) = &batch {
+        if spent.has_reached(*budget) {
             return Ok(Ending::BatchBudgetSpent);
         }
         config.budget.calls_per_run = config.budget.calls_per_run.min(budget.calls - spent.calls);
         config.budget.usd_per_run = config.budget.usd_per_run.min(budget.usd - spent.usd);
+    }
+    let mut pool = daemon.pool.clone();
+    if let Some(fleet) = daemon.fleet.get() {
+        if config.panel.is_none() && job.order.engines.is_empty() {
+            let engines: Vec<&EngineSpec> = config.engines.values().filter(|engine| !engine.is_scripted()).collect();
+            let offered = Handle::current().block_on(cancel.run_until_cancelled(fleet.offered(&job.id, &engines)));
+            config.on_workers = Some(offered.ok_or_else(Error::interrupted)?);
+        }
+        let (job, batch) = (job.id.clone(), job.batch.clone());
+        pool = pool.through(Dispatch { fleet: fleet.clone(), job, batch, purse: purse.clone() });
     }
     let scope = Scope::new(options(daemon, job, batch.as_ref())?, config)?;
     let watch = Arc::new(Watch {
         daemon: daemon.clone(),
         job: job.clone(),
         budget: scope.config.budget,
+        purse,
         cancel: cancel.child_token(),
         hold: Mutex::default(),
     });
     let watching = watch.clone();
     let services = Services {
         store: daemon.store.clone(),
-        pool: daemon.pool.clone(),
+        pool,
         cancel: watch.cancel.clone(),
         events: Arc::new(move |event| watching.observe(&event)),
     };
@@ -107,14 +138,10 @@ fn attempt(daemon: &Arc<Daemon>, job: &Job, cancel: &CancellationToken) -> Resul
         Ok(finished) => {
             daemon.live.count("review_seconds_total", String::new(), finished.report.usage.seconds);
             daemon.live.count("reviews_total", format!("verdict={:?}", finished.report.verdict.as_str()), 1.0);
-            Ok(Ending::Done(finished.report.verdict))
+            Ok(Ending::of(&finished.report))
         }
         Err(error) => watch.hold.lock().unwrap_or_else(PoisonError::into_inner).take().ok_or(error),
     }
-}
-
-fn is_spent(budget: Allowance, spent: Allowance) -> bool {
-    spent.calls >= budget.calls || spent.usd >= budget.usd
 }
 
 fn options(daemon: &Daemon, job: &Job, batch: Option<&Batch>) -> Result<Options> {
@@ -124,6 +151,7 @@ fn options(daemon: &Daemon, job: &Job, batch: Option<&Batch>) -> Result<Options>
         store: daemon.store.clone(),
         batch: batch.id.clone(),
         targets: batch.targets.len(),
+        asking: daemon.batch_rubrics.clone(),
     });
     Ok(Options {
         intent: order.intent,
@@ -148,6 +176,7 @@ struct Watch {
     daemon: Arc<Daemon>,
     job: Job,
     budget: Budget,
+    purse: Option<Arc<Purse>>,
     cancel: CancellationToken,
     hold: Mutex<Option<Ending>>,
 }
@@ -189,6 +218,9 @@ impl Watch {
 
     /// Whether the run had less than a run may usually use, because that was all its batch had left.
     fn is_capped_by_batch(&self) -> Result<bool> {
+        if let Some(purse) = &self.purse {
+            return Ok(purse.is_empty());
+        }
         let Some(id) = &self.job.batch else { return Ok(false) };
         let left = |batch: Batch| {
             batch.budget.calls.saturating_sub(batch.spent.calls) <= self.budget.calls_per_run

@@ -1,5 +1,7 @@
 //! Starts batches, and gathers their jobs' results.
 
+use std::sync::PoisonError;
+
 use super::targets::{Selected, Selection};
 use crate::daemon::Daemon;
 use crate::model::{
@@ -47,6 +49,7 @@ impl Daemon {
 
     /// The batch with its jobs' latest states.
     pub(in crate::daemon) fn refresh_batch(&self, id: &str, now: Time) -> Result<Option<Batch>> {
+        let _alone = self.refreshing.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             let Some(before) = self.store.named::<Batch>(id)? else { return Ok(None) };
             let batch = self.advanced(before.clone(), now)?;

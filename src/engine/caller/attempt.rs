@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::{Answered, Caller, Reader, free_call};
 use crate::config::EngineSpec;
 use crate::engine::pool::Seat;
-use crate::engine::{Content, Failure, Reply, Request, Turn, classify};
-use crate::model::{Call, Event, FailureKind, Usage};
+use crate::engine::{Content, Failure, Purse, Reply, Request, Turn, classify};
+use crate::model::{Allowance, Call, Event, FailureKind, Usage};
 
 const MAX_TOOL_ROUNDS: usize = 6;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
@@ -22,17 +22,17 @@ const DEFAULT_PAUSE: Duration = Duration::from_mins(15);
 const LONGEST_PAUSE: Duration = Duration::from_hours(24 * 7);
 
 pub(super) struct Exchange<'a, T> {
-    caller: &'a Caller,
-    spec: &'a EngineSpec,
+    pub(super) caller: &'a Caller,
+    pub(super) spec: &'a EngineSpec,
     seat: Arc<Seat>,
-    request: Request,
+    pub(super) request: Request,
     cache_key: Option<String>,
     read: Reader<'a, T>,
-    history: Vec<Value>,
+    pub(super) history: Vec<Value>,
     tool_rounds: usize,
 }
 
-enum Progress<T> {
+pub(super) enum Progress<T> {
     Done(Answered<T>),
     UsedTools(Vec<Value>),
     /// The engine answered, and this is what is wrong with the answer.
@@ -98,36 +98,59 @@ impl<'a, T> Exchange<'a, T> {
     }
 
     async fn attempt(&self) -> Result<Progress<T>, Failure> {
+        if let Some(dispatch) = &self.caller.pool.dispatch {
+            return self.attempt_remotely(dispatch).await;
+        }
         // Held until the outcome is noted, so that a queued call sees that the engine has halted.
         let _slot = self.unless_cancelled(self.seat.gate.enter()).await?;
         self.check_halted()?;
-        let bytes =
-            self.request.prompt.len() + self.history.iter().map(|message| message.to_string().len()).sum::<usize>();
-        self.unless_cancelled(self.seat.gate.pace(bytes)).await?;
-        let turn = self.admit().await?;
-        self.take_daily_call().await?;
+        let turn = self.clear_to_start().await?;
 
         let started = Instant::now();
-        let reply = self.call_before_deadline(&turn).await;
-        let mut call =
+        let reply = self.seat.call_within(self.spec.timeout, &self.request, &turn).await;
+        let call =
             Call { seconds: started.elapsed().as_secs_f64(), ..free_call(self.spec, self.request.question.role()) };
-        let progress = match reply.and_then(|reply| self.understand(reply, &turn, &mut call)) {
+        self.conclude(reply, &turn, call, None).await
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.request.prompt.len() + self.history.iter().map(|message| message.to_string().len()).sum::<usize>()
+    }
+
+    pub(super) async fn clear_to_start(&self) -> Result<Turn<'_>, Failure> {
+        self.unless_cancelled(self.seat.gate.pace.wait(self.bytes())).await?;
+        let turn = self.check_caps().await?;
+        self.take_daily_call().await?;
+        Ok(turn)
+    }
+
+    /// Reads and records the outcome. One that the cache does not take is kept under `id`, so that
+    /// a worker's answer is counted once however often it is read.
+    pub(super) async fn conclude(
+        &self,
+        reply: Result<Reply, Failure>,
+        turn: &Turn<'_>,
+        mut call: Call,
+        id: Option<&str>,
+    ) -> Result<Progress<T>, Failure> {
+        let progress = match reply.and_then(|reply| self.understand(reply, turn, &mut call)) {
             Ok(progress) => Ok(progress),
             Err(failure) => {
                 call.usage = call.usage + failure.usage;
                 self.fail(failure, &mut call).await
             }
         };
-        self.note(call, matches!(progress, Ok(Progress::Done(_)))).await;
+        let cache_key = self.cache_key.clone().filter(|_| matches!(progress, Ok(Progress::Done(_))));
+        self.note(call, cache_key.or(id.map(str::to_owned))).await;
         progress
     }
 
-    fn check_halted(&self) -> Result<(), Failure> {
+    pub(super) fn check_halted(&self) -> Result<(), Failure> {
         self.caller.state().halted.get(&self.spec.name).cloned().map_or(Ok(()), Err)
     }
 
     /// Checks the pause and the caps, and counts the attempt.
-    async fn admit(&self) -> Result<Turn<'_>, Failure> {
+    async fn check_caps(&self) -> Result<Turn<'_>, Failure> {
         let budget = self.caller.options.budget;
         let name = self.spec.name.clone();
         let (paused_until, spent_today) = if self.spec.is_scripted() {
@@ -152,12 +175,16 @@ impl<'a, T> Exchange<'a, T> {
             let failure = Failure::new(FailureKind::Budget, format!("`budget.{key}` is {cap}"));
             return Err(failure.cure("raise it in your configuration").explained(self.spec));
         }
+        let shared_usd = self.purse().map_or(f64::INFINITY, |purse| purse.left().usd);
+        if self.purse().is_some_and(|purse| !purse.take_call()) {
+            return Err(Failure::new(FailureKind::Budget, "the batch's budget is spent").explained(self.spec));
+        }
         state.started += 1;
         Ok(Turn {
             history: &self.history,
             // Half of the run's calls are kept for answers, so that tools cannot starve verification.
             may_use_tools: self.tool_rounds < MAX_TOOL_ROUNDS && state.started * 2 <= budget.calls_per_run,
-            usd_left: (budget.usd_per_run - state.usd).min(budget.usd_per_day - spent_today),
+            usd_left: (budget.usd_per_run - state.usd).min(budget.usd_per_day - spent_today).min(shared_usd),
             stop: self.caller.options.cancel.child_token(),
         })
     }
@@ -175,16 +202,6 @@ impl<'a, T> Exchange<'a, T> {
         Err(failure.explained(self.spec))
     }
 
-    async fn call_before_deadline(&self, turn: &Turn<'_>) -> Result<Reply, Failure> {
-        let mut call = self.seat.engine.call(&self.request, turn);
-        if let Ok(reply) = tokio::time::timeout(self.spec.timeout, &mut call).await {
-            return reply;
-        }
-        turn.stop.cancel();
-        let cause = format!("no answer within {}", humantime::format_duration(self.spec.timeout));
-        call.await.map_err(|_| Failure::new(FailureKind::Timeout, cause))
-    }
-
     fn understand(&self, reply: Reply, turn: &Turn<'_>, call: &mut Call) -> Result<Progress<T>, Failure> {
         call.usage = reply.usage;
         call.model = reply.model.or(call.model.take());
@@ -195,7 +212,7 @@ impl<'a, T> Exchange<'a, T> {
         };
         call.answer = Some(raw.clone());
         match (self.read)(&raw) {
-            Ok(value) => Ok(Progress::Done(Answered { value, raw, cached: false })),
+            Ok(value) => Ok(Progress::Done(Answered { value, raw, cached: call.cached })),
             Err(failure) => Err(classify::notice_in_place_of_answer(&raw).unwrap_or(failure)),
         }
     }
@@ -229,16 +246,25 @@ impl<'a, T> Exchange<'a, T> {
         }
     }
 
-    async fn note(&self, mut call: Call, usable: bool) {
+    async fn note(&self, mut call: Call, key: Option<String>) {
+        if call.cached {
+            return self.caller.state().calls.push(Call { usage: Usage::default(), seconds: 0.0, ..call });
+        }
         call.usage.usd = self.price(call.usage).or(call.usage.usd);
+        if let Some((purse, usd)) = self.purse().zip(call.usage.usd) {
+            purse.charge(Allowance { usd, calls: 0 });
+        }
         {
             let mut state = self.caller.state();
             state.usd += call.usage.usd.unwrap_or(0.0);
             state.calls.push(call.clone());
         }
         tracing::debug!(engine = call.engine, role = %call.role, seconds = call.seconds, failure = ?call.failure, "call");
-        let key = self.cache_key.clone().filter(|_| usable);
         self.caller.with_ledger(move |ledger| ledger.record(&call, key.as_deref())).await;
+    }
+
+    fn purse(&self) -> Option<&Purse> {
+        self.caller.pool.dispatch.as_ref()?.purse.as_deref()
     }
 
     fn price(&self, usage: Usage) -> Option<f64> {

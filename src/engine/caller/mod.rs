@@ -1,6 +1,7 @@
 //! Asks engines on behalf of one run, and keeps the account of it.
 
 mod attempt;
+mod dispatch;
 mod ledger;
 #[cfg(test)]
 mod tests;

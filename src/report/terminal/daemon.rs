@@ -73,10 +73,12 @@ pub(crate) fn schedules(schedules: &[ScheduleView]) -> String {
 
 pub(crate) fn batch(batch: &Batch, width: usize) -> String {
     let (mut page, Batch { spent, budget, targets, .. }) = (Page::new(width), batch);
-    let done = targets.iter().filter(|target| target.state == JobState::Done).count();
+    let refused = targets.iter().filter(|target| target.verdict == Some(Verdict::Refused)).count();
+    let done = targets.iter().filter(|target| target.verdict.is_some()).count() - refused;
+    let refused = if refused > 0 { format!(", {refused} refused") } else { String::new() };
     page.line(&[(BOLD, &batch.schedule), (DIM, &format!("  batch {}", batch.id))]);
     let cost = format!("{} of {} calls, ${:.2} of ${:.2}", spent.calls, budget.calls, spent.usd, budget.usd);
-    page.line(&[(PLAIN, &format!("{done} of {} reviewed; {cost}", text::count(targets.len(), "target")))]);
+    page.line(&[(PLAIN, &format!("{done} of {} reviewed{refused}; {cost}", text::count(targets.len(), "target")))]);
     batch.notes.iter().for_each(|note| page.item((YELLOW, "!"), note));
     page.gap();
     targets.iter().for_each(|it| job(&mut page, &it.job, it.state, it.verdict, &it.description, it.note.as_deref()));

@@ -1,6 +1,7 @@
 //! Results as coloured text for people.
 
 pub(crate) mod daemon;
+mod fleet;
 mod gate;
 mod history;
 mod learning;
@@ -8,6 +9,7 @@ mod page;
 mod review;
 mod setup;
 
+pub(crate) use fleet::fleet;
 pub(crate) use gate::{gate, signoff};
 pub(crate) use history::{Explanation, Open, calls, explanation, open_findings, runs};
 pub(crate) use learning::{advice, applied, calibration, evaluation, judgment, trust};

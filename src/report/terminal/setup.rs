@@ -1,7 +1,7 @@
 //! What would be sent to whom, and which engines are ready.
 
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use crate::model::{Plan, Role, text};
+use crate::model::{FleetView, Plan, Role, text};
 
 pub(crate) fn plan(plan: &Plan, width: usize) -> String {
     let mut page = Page::new(width);
@@ -69,6 +69,7 @@ pub(crate) struct Diagnosis {
     pub(crate) problems: Vec<String>,
     pub(crate) panel: Vec<String>,
     pub(crate) engines: Vec<EngineDiagnosis>,
+    pub(crate) fleet: Option<FleetView>,
 }
 
 #[derive(serde::Serialize)]
@@ -123,5 +124,6 @@ pub(crate) fn diagnosis(diagnosis: &Diagnosis, width: usize) -> String {
         _ => format!("The panel is {}.", diagnosis.panel.join(", ")),
     };
     page.paragraph(&[], (PLAIN, ""), (BOLD, &advice));
+    diagnosis.fleet.iter().for_each(|fleet| super::fleet::add(&mut page, fleet));
     page.finish()
 }

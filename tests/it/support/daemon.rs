@@ -43,8 +43,12 @@ impl Daemon {
     }
 
     pub(crate) fn start_with(world: &World, variables: &[(&str, &str)]) -> Self {
+        Self::start_as(world, &[], variables)
+    }
+
+    pub(crate) fn start_as(world: &World, args: &[&str], variables: &[(&str, &str)]) -> Self {
         let log = File::options().create(true).append(true).open(world.path("daemon.log")).unwrap();
-        let mut command = world.command(&["serve", "--listen", "127.0.0.1:0"]);
+        let mut command = world.command(&[&["serve", "--listen", "127.0.0.1:0"], args].concat());
         let mut child = command.envs(variables.iter().copied()).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();

@@ -1,7 +1,9 @@
 //! A sealed world for each test: its own repository and home, and no engine but its own.
 
 pub(crate) mod daemon;
+pub(crate) mod fleet;
 mod models;
+pub(crate) mod nkeys;
 
 use std::fs;
 use std::io::Write;

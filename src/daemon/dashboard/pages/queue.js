@@ -8,6 +8,7 @@ import { icon } from "../lib/icons.js";
 import { hasEnded, jobButton, outcome, progress } from "../lib/jobs.js";
 import { live } from "../lib/live.js";
 import { byline, card, empty, meter, notice, pageHeader, stats, table } from "../lib/widgets.js";
+import { fleetNotices, workersCard } from "./workers.js";
 
 const SHOWN = 15;
 
@@ -46,9 +47,10 @@ async function draw(refresh) {
       status.paused.map(({ engine, until }) =>
         notice([h("strong", {}, engine), " is out of quota. Its jobs resume ", time(until), "."]),
       ),
+      status.fleet && fleetNotices(status.fleet),
     ),
     stats([
-      { name: "Running", value: number(status.running), note: `of ${plural(status.workers, "worker")}` },
+      { name: "Running", value: number(status.running), note: `of up to ${number(status.workers)} at once` },
       { name: "Waiting", value: number(status.queued), note: `the queue holds ${number(status.queue_limit)}` },
       {
         name: "Spent today",
@@ -59,6 +61,7 @@ async function draw(refresh) {
         ],
       },
     ]),
+    status.fleet && workersCard(status.fleet),
     card("Running", null, running.length > 0 ? running.map((job) => runningJob(job, refresh)) : idle),
     queued.length > 0 &&
       card(
