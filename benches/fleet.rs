@@ -23,7 +23,8 @@ async fn model(Json(request): Json<Value>) -> Json<Value> {
         json!({"criteria": [{"id": "correctness", "description": "It works.", "weight": 1}]})
     } else {
         tokio::time::sleep(MODEL_LATENCY).await;
-        let lines = request["messages"].as_array().unwrap().iter().flat_map(|it| it["content"].as_str().unwrap().lines());
+        let lines =
+            request["messages"].as_array().unwrap().iter().flat_map(|it| it["content"].as_str().unwrap().lines());
         let files: Vec<&str> = lines.filter_map(|line| line.strip_prefix("=== ")?.split(' ').next()).collect();
         let scores = ["correctness", "security"].map(|criterion| json!({"criterion": criterion, "score": 5}));
         json!({"reviewed": files, "findings": [], "scores": scores})
@@ -111,7 +112,8 @@ async fn run_batch(workers: usize, repository: &Path, model_url: &str) -> Measur
     let mut nats = sealed(which::which("nats-server").expect("nats-server is on PATH"), home);
     nats.args(["--jetstream", "--store_dir", "nats", "--addr", "127.0.0.1", "--port", "-1"]);
     let (nats, address) = Process::start(&mut nats, "client connections on ");
-    let start = |args: &[&str], mark| Process::start(sealed(binary(), home).args(args).args(["--nats", &address]), mark);
+    let start =
+        |args: &[&str], mark| Process::start(sealed(binary(), home).args(args).args(["--nats", &address]), mark);
     let _workers: Vec<_> = (0..workers).map(|_| start(&["worker"], "Taking ")).collect();
     let (daemon, url) = start(&["serve", "--listen", "127.0.0.1:0"], "Listening on ");
 
@@ -126,7 +128,8 @@ async fn run_batch(workers: usize, repository: &Path, model_url: &str) -> Measur
 
     let (started, before) = (Instant::now(), [daemon.cpu_seconds(), nats.cpu_seconds()]);
     let path = format!("batches/{}", call("POST", "schedules/all/run", Value::Null).await["id"].as_str().unwrap());
-    while call("GET", "status", Value::Null).await.as_object().is_some_and(|it| it["queued"] != 0 || it["running"] != 0) {
+    while call("GET", "status", Value::Null).await.as_object().is_some_and(|it| it["queued"] != 0 || it["running"] != 0)
+    {
         assert!(started.elapsed() < MODEL_LATENCY * TARGETS as u32 * 3, "the batch does not end");
         tokio::time::sleep(Duration::from_millis(250)).await;
     }
@@ -139,7 +142,10 @@ async fn run_batch(workers: usize, repository: &Path, model_url: &str) -> Measur
         daemon.peak_mib()
     );
     let batch = call("GET", &path, Value::Null).await;
-    Measured { seconds, approved: batch["targets"].as_array().unwrap().iter().filter(|it| it["verdict"] == "APPROVE").count() }
+    Measured {
+        seconds,
+        approved: batch["targets"].as_array().unwrap().iter().filter(|it| it["verdict"] == "APPROVE").count(),
+    }
 }
 
 #[tokio::main]
@@ -150,7 +156,10 @@ async fn main() -> ExitCode {
     let repository = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     make_repository(repository.path());
 
-    println!("{}; {TARGETS} commits; {MODEL_LATENCY:?} for each review; one call at a time on each worker", binary().display());
+    println!(
+        "{}; {TARGETS} commits; {MODEL_LATENCY:?} for each review; one call at a time on each worker",
+        binary().display()
+    );
     let eight = run_batch(8, repository.path(), &model_url).await;
     let one = run_batch(1, repository.path(), &model_url).await;
     let (approved, gain) = (one.approved + eight.approved, one.seconds / eight.seconds);

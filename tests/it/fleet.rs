@@ -44,7 +44,8 @@ fn a_snapshot_travels_once_and_holds_no_policy_or_secret() {
     let seen = world.path("seen.log");
     let (nats, _) = (Nats::start(&world), Reviewer::seat(&world, "", &format!("grep -r '' . >> {}", seen.display())));
     let variables = [("TRIBUNAL_TOKEN", crate::support::daemon::TOKEN), ("TRIBUNAL_LOG", "debug")];
-    let (daemon, _worker) = (Daemon::start_as(&world, &["--nats", &nats.url], &variables), nats.worker(&world, "w", &[]));
+    let (daemon, _worker) =
+        (Daemon::start_as(&world, &["--nats", &nats.url], &variables), nats.worker(&world, "w", &[]));
     daemon.register(&world);
     for intent in ["Add a mean.", "Add an average."] {
         daemon.wait_for(&daemon.submit(&json!({"repo": "shop", "branch": "topic", "intent": intent})), "DONE");
@@ -54,7 +55,8 @@ fn a_snapshot_travels_once_and_holds_no_policy_or_secret() {
     assert!(!seen.contains("3.7319") && !seen.contains(&fake_token()), "{seen}");
     assert_eq!(log(&world, "daemon").matches("snapshot packed").count(), 1);
     assert_eq!(log(&world, "w").matches("snapshot fetched").count(), 1);
-    let life = nats.with_client(async |it| it.get_stream("OBJ_tribunal_snapshots").await.unwrap().cached_info().config.max_age);
+    let life = nats
+        .with_client(async |it| it.get_stream("OBJ_tribunal_snapshots").await.unwrap().cached_info().config.max_age);
     assert!(!life.is_zero());
 }
 
@@ -75,7 +77,10 @@ fn an_api_engine_uses_its_tools_and_key_on_the_worker() {
     };
     futures::executor::block_on(Mock::given(wiremock::matchers::any()).respond_with(respond).mount(&server));
     // With no panel, and no key on the daemon's machine.
-    world.config(&format!("engines:\n  m: {{kind: openai, base_url: '{}', model: m, api_key_env: M_KEY}}", server.uri()));
+    world.config(&format!(
+        "engines:\n  m: {{kind: openai, base_url: '{}', model: m, api_key_env: M_KEY}}",
+        server.uri()
+    ));
     let nats = Nats::start(&world);
     let daemon = nats.daemon(&world);
     daemon.register(&world);
@@ -96,14 +101,18 @@ fn a_job_waits_for_a_worker_with_the_same_model_and_says_so() {
     world.config("engines:\n  mine: {kind: command, command: [absent], family: acme, model: acme-2}\npanel: [mine]");
     let (daemon, _wrong) = (nats.daemon(&world), nats.worker(&world, "wrong", &["--config", &wrong]));
     let id = daemon.submit(&patch("f"));
-    let note = eventually("it waits", || daemon.job(&id)["note"].as_str().filter(|it| it.contains("acme-1")).map(String::from));
-    assert!(note.starts_with("waiting for mine (kind command, family acme, model acme-2), which no worker has"), "{note}");
+    let note = eventually("it waits", || {
+        daemon.job(&id)["note"].as_str().filter(|it| it.contains("acme-1")).map(String::from)
+    });
+    assert!(
+        note.starts_with("waiting for mine (kind command, family acme, model acme-2), which no worker has"),
+        "{note}"
+    );
 
-    let doctors: [&dyn Fn(&[&str]) -> _; 3] = [
-        &|args| world.run(args),
-        &|args| daemon.command(&world, args),
-        &|args| world.run(&[args, &["--nats", &nats.url]].concat()),
-    ];
+    let doctors: [&dyn Fn(&[&str]) -> _; 3] =
+        [&|args| world.run(args), &|args| daemon.command(&world, args), &|args| {
+            world.run(&[args, &["--nats", &nats.url]].concat())
+        }];
     for doctor in doctors {
         let fleet = eventually("doctor sees the wait", || {
             let fleet = doctor(&["doctor", "--format", "json"]).json()["fleet"].take();
@@ -163,7 +172,8 @@ fn the_deadline_starts_when_a_worker_takes_the_call() {
 fn a_rate_limit_holds_over_all_workers_and_a_backlog() {
     for is_the_daemons in [true, false] {
         let world = World::new();
-        let (nats, models, times) = (Nats::start(&world), Models::seat(&world, &["a"]), Arc::new(Mutex::new(Vec::new())));
+        let (nats, models, times) =
+            (Nats::start(&world), Models::seat(&world, &["a"]), Arc::new(Mutex::new(Vec::new())));
         let noted = times.clone();
         models.on("a", "review", move |asked| {
             noted.lock().unwrap().push(Instant::now());
@@ -188,7 +198,8 @@ fn a_rate_limit_holds_over_all_workers_and_a_backlog() {
 #[ignore = "needs nats-server"]
 fn caps_and_quota_stop_calls_that_are_already_queued() {
     let priced = "usd_per_million_tokens: {input: 1000000, output: 0}";
-    let cases = [("budget: {calls_per_day: 1}", "calls_per_day"), ("budget: {usd_per_day: 1}", "usd_per_day"), ("", "quota")];
+    let cases =
+        [("budget: {calls_per_day: 1}", "calls_per_day"), ("budget: {usd_per_day: 1}", "usd_per_day"), ("", "quota")];
     for (budget, cause) in cases {
         let world = World::new();
         let (nats, models) = (Nats::start(&world), Models::seat(&world, &["a"]));
@@ -231,7 +242,8 @@ fn a_batch_fills_every_worker_and_shares_one_rubric() {
     configure(&world, "daemon: {workers: 1}");
     reviewer.hold();
     let daemon = nats.daemon(&world);
-    let _workers = [("a", "9"), ("b", "9"), ("c", "1")].map(|(name, most)| nats.worker(&world, name, &["--concurrency", most]));
+    let _workers =
+        [("a", "9"), ("b", "9"), ("c", "1")].map(|(name, most)| nats.worker(&world, name, &["--concurrency", most]));
     daemon.register(&world);
     let batch = run_batch(&daemon, 100);
     let mut busy: Vec<String> = reviewer.wait_for_reviews(5).into_iter().map(|review| review.worker).collect();

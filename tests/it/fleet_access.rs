@@ -30,7 +30,7 @@ fn review_with(world: &World, args: &[&str], login: &str) {
 #[test]
 fn a_faulty_address_or_file_is_named_and_no_login_is() {
     let world = World::new();
-    refused(&world, &["--nats", "127.0.0.1:1"]).assert_fails(2, "no engine to offer");
+    refused(world.config(""), &["--nats", "127.0.0.1:1"]).assert_fails(2, "no engine to offer");
     Reviewer::seat(&world, "", "");
     refused(&world, &[]).assert_fails(2, "--nats <URL>");
     for url in ["http://me:s3cret@127.0.0.1:1", "nats://me:s3cret", "nats://me:s3cret@", ""] {
@@ -73,10 +73,12 @@ fn a_key_or_a_credentials_file_signs_in() {
     refused(&world, &["--nats", &nats.url, "--nats-creds", &strangers]).assert_fails(6, "authorization violation");
     review_with(&world, &["--nats", &nats.url, "--nats-creds", &world.file("user.nk", &user.seed)], "");
 
-    let accounts = [(&account, true), (&system, false)].map(|(it, has_jetstream)| format!("{}: '{}'", it.public, operator.vouch_for(it, "account", has_jetstream)));
+    let accounts = [(&account, true), (&system, false)]
+        .map(|(it, has_jetstream)| format!("{}: '{}'", it.public, operator.vouch_for(it, "account", has_jetstream)));
     let operator = other.file("operator.jwt", operator.vouch_for(&operator, "operator", false));
     let (system, accounts) = (&system.public, accounts.join("\n"));
-    let settings = format!("operator: '{operator}'\nsystem_account: {system}\nresolver: MEMORY\nresolver_preload {{{accounts}}}");
+    let settings =
+        format!("operator: '{operator}'\nsystem_account: {system}\nresolver: MEMORY\nresolver_preload {{{accounts}}}");
     let nats = Nats::start_with(&other, &settings);
     Reviewer::seat(&other, "", "");
     let block = |label: &str, text: &str| format!("-----BEGIN {label}-----\n{text}\n------END {label}------\n");
@@ -99,7 +101,9 @@ fn tls_checks_both_ends() {
         assert!(made.status.success(), "{made:?}");
     };
     let leaf = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1";
-    [("ca", ""), ("other", ""), ("server", leaf), ("client", leaf)].into_iter().for_each(|(name, more)| issue(name, more));
+    [("ca", ""), ("other", ""), ("server", leaf), ("client", leaf)]
+        .into_iter()
+        .for_each(|(name, more)| issue(name, more));
     let (ca, cert, key) = (path("ca.pem"), path("client.pem"), path("client.key"));
     let files = format!("cert_file: '{}', key_file: '{}', ca_file: '{ca}'", path("server.pem"), path("server.key"));
     let nats = Nats::start_with(&world, &format!("tls {{{files}, verify: true, timeout: 30}}"));
@@ -129,14 +133,18 @@ fn another_version_is_a_clear_error() {
     nats.with_client(async |jetstream| {
         let calls = jetstream.get_stream("TRIBUNAL_CALLS").await.unwrap();
         let call = calls.get_last_raw_message_by_subject("tribunal.calls.>").await.unwrap();
-        for (bucket, key) in [("tribunal_answers", call.subject.rsplit('.').next().unwrap()), ("tribunal_workers", "new")] {
+        for (bucket, key) in
+            [("tribunal_answers", call.subject.rsplit('.').next().unwrap()), ("tribunal_workers", "new")]
+        {
             jetstream.get_key_value(bucket).await.unwrap().put(key, future.into()).await.unwrap();
         }
         let description = Some("message version 2".to_owned());
         jetstream.update_stream(stream::Config { description, ..calls.cached_info().config.clone() }).await.unwrap();
     });
     let clear = "a message has version 2, not 1; run the same release";
-    eventually("the daemon says so", || daemon.get("/v1/status")["fleet"]["problems"].to_string().contains(clear).then_some(()));
+    eventually("the daemon says so", || {
+        daemon.get("/v1/status")["fleet"]["problems"].to_string().contains(clear).then_some(())
+    });
     assert!(daemon.wait_for(&id, "DONE")["note"].as_str().unwrap().contains(clear));
     assert_eq!(running.exit_code(), Some(6));
     refused(&world, &["--nats", &nats.url]).assert_fails(6, "uses message version 2, and this is version 1");

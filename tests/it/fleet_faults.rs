@@ -55,7 +55,8 @@ fn a_restart_of_the_daemon_pays_for_nothing_twice() {
             // Two calls are answered while no daemon runs, and the others are queued.
             drop(daemon);
             reviewer.release();
-            let answers = || log(&world, "a").lines().filter(|it| it.contains("call ended") && it.contains("review")).count();
+            let answers =
+                || log(&world, "a").lines().filter(|it| it.contains("call ended") && it.contains("review")).count();
             eventually("both are answered", || (answers() == 2).then_some(()));
         } else {
             daemon.terminate();
@@ -83,7 +84,9 @@ fn a_restart_of_the_daemon_pays_for_nothing_twice() {
 fn a_late_answer_is_ignored() {
     let world = World::new();
     let scores = r#"[{"criterion": "correctness", "score": 1}, {"criterion": "security", "score": 1}]"#;
-    let dissent = format!(r#"[ $WORKER = slow ] && echo '{{"reviewed": '"$files"', "findings": [], "scores": {scores}}}' && exit"#);
+    let dissent = format!(
+        r#"[ $WORKER = slow ] && echo '{{"reviewed": '"$files"', "findings": [], "scores": {scores}}}' && exit"#
+    );
     let (nats, reviewer) = (Nats::start(&world), Reviewer::seat(&world, "", &dissent));
     configure(&world, "daemon: {redeliver_after: 5s}");
     reviewer.hold();

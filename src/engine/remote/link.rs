@@ -255,12 +255,21 @@ pub(super) async fn download(from: &ObjectStore, name: &str, to: &mut (impl Asyn
     }
 }
 
+/// Makes the bucket's stream itself, since `create_key_value` cannot read a 2.9 server's account.
 async fn values(jetstream: &Context, bucket: &str, max_age: Duration) -> Result<kv::Store, Fault> {
-    if let Ok(existing) = jetstream.get_key_value(bucket).await {
-        return Ok(existing);
-    }
-    let config = kv::Config { bucket: bucket.to_owned(), max_age, ..kv::Config::default() };
-    jetstream.create_key_value(config).await.map_err(Fault::nats)
+    let config = stream::Config {
+        name: format!("KV_{bucket}"),
+        subjects: vec![format!("$KV.{bucket}.>")],
+        max_messages_per_subject: 1,
+        max_age,
+        discard: stream::DiscardPolicy::New,
+        allow_rollup: true,
+        allow_direct: true,
+        deny_delete: true,
+        ..stream::Config::default()
+    };
+    jetstream.get_or_create_stream(config).await.map_err(Fault::nats)?;
+    jetstream.get_key_value(bucket).await.map_err(Fault::nats)
 }
 
 async fn objects(jetstream: &Context, bucket: &str, max_age: Duration) -> Result<ObjectStore, Fault> {

@@ -82,7 +82,8 @@ impl Nats {
     /// Looks at the server as any client could.
     pub(crate) fn with_client<T>(&self, work: impl AsyncFnOnce(async_nats::jetstream::Context) -> T) -> T {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(async { work(async_nats::jetstream::new(async_nats::connect(&self.url).await.unwrap())).await })
+        runtime
+            .block_on(async { work(async_nats::jetstream::new(async_nats::connect(&self.url).await.unwrap())).await })
     }
 }
 
@@ -99,7 +100,8 @@ pub(crate) fn worker(world: &World, name: &str, args: &[&str]) -> Command {
 /// Its log is `NAME.log` in the world.
 pub(crate) fn start_worker(world: &World, name: &str, command: &mut Command) -> Process {
     let file = File::create(world.path(&format!("{name}.log"))).unwrap();
-    let (mut process, mut line) = (Process(command.stdout(Stdio::piped()).stderr(file).spawn().unwrap()), String::new());
+    let (mut process, mut line) =
+        (Process(command.stdout(Stdio::piped()).stderr(file).spawn().unwrap()), String::new());
     BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut line).unwrap();
     assert!(line.starts_with("Taking "), "{}", log(world, name));
     process
@@ -154,7 +156,9 @@ echo '{{"reviewed": '"$files"', "findings": [],
     /// The `engines` section of a configuration.
     pub(crate) fn engines(&self, keys: &str) -> String {
         let program = &self.program;
-        format!("engines:\n  mine: {{kind: command, command: ['{program}'], family: acme, pass_env: [WORKER], {keys}}}\n")
+        format!(
+            "engines:\n  mine: {{kind: command, command: ['{program}'], family: acme, pass_env: [WORKER], {keys}}}\n"
+        )
     }
 
     pub(crate) fn hold(&self) {
