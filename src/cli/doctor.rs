@@ -7,14 +7,20 @@ use super::args::PlainOutput;
 use super::worker::{self, NatsArgs};
 use crate::change::Repository;
 use crate::config::{Config, EngineSpec, POLICY_FILE, yaml};
-use crate::engine;
+use crate::engine::{self, Health};
 use crate::model::Result;
 use crate::report::terminal::{self, Diagnosis, EngineDiagnosis};
 use crate::review::default_panel;
 use crate::store::Store;
 
 pub(super) fn run(place: &Place, output: PlainOutput, nats: NatsArgs) -> Result<()> {
-    let config = place.config()?;
+    let is_beside_daemon = !nats.names_a_server();
+    let (mut config, fleet) = (place.config()?, worker::fleet(place, nats)?);
+    // Beside a daemon with workers, what counts is their engines and not this machine's.
+    config.on_workers = fleet.as_ref().filter(|_| is_beside_daemon).map(|fleet| {
+        config.engines.values().filter(|spec| fleet.offers(&spec.identity())).map(|spec| spec.name.clone()).collect()
+    });
+    let on_workers = config.on_workers.as_deref();
     let store = Store::open_existing(&place.home.data);
     let problems = [store.as_ref().err().cloned(), check_repository(place, config.clone()).err()];
     let store = store.ok().flatten();
@@ -29,8 +35,10 @@ pub(super) fn run(place: &Place, output: PlainOutput, nats: NatsArgs) -> Result<
             .panel
             .clone()
             .unwrap_or_else(|| default_panel(&config).into_iter().map(|engine| engine.name).collect()),
-        engines: super::block_on(join_all(config.engines.values().map(|spec| diagnose(spec, store.as_ref()))))?,
-        fleet: worker::fleet(place, nats)?,
+        engines: super::block_on(join_all(
+            config.engines.values().map(|spec| diagnose(spec, store.as_ref(), on_workers)),
+        ))?,
+        fleet,
     };
     output.print(&diagnosis, terminal::diagnosis)
 }
@@ -44,15 +52,22 @@ fn check_repository(place: &Place, mut config: Config) -> Result<()> {
     }
 }
 
-async fn diagnose(spec: &EngineSpec, store: Option<&Store>) -> EngineDiagnosis {
-    let health = engine::diagnose(spec).await;
+async fn diagnose(spec: &EngineSpec, store: Option<&Store>, on_workers: Option<&[String]>) -> EngineDiagnosis {
+    let is_offered = on_workers.map(|names| names.contains(&spec.name));
+    let health = match is_offered {
+        Some(ready) => {
+            let problem = (!ready).then(|| format!("no worker has {}", spec.identity()));
+            Health { ready, version: None, login: "each worker's own".to_owned(), problem }
+        }
+        None => engine::diagnose(spec).await,
+    };
     let pause = store.and_then(|store| store.paused_until(&spec.name).ok().flatten());
     EngineDiagnosis {
         name: spec.name.clone(),
         kind: spec.kind_name(),
         family: spec.family.clone(),
         model: spec.model.clone(),
-        present: engine::is_present(spec),
+        present: is_offered.unwrap_or_else(|| engine::is_present(spec)),
         ready: health.ready && pause.is_none(),
         version: health.version,
         login: health.login,

@@ -36,6 +36,10 @@ pub(super) struct NatsArgs {
 }
 
 impl NatsArgs {
+    pub(super) fn names_a_server(&self) -> bool {
+        self.nats.is_some()
+    }
+
     pub(super) fn server(self) -> Option<Nats> {
         Some(Nats {
             url: self.nats?,

@@ -25,7 +25,7 @@ use async_trait::async_trait;
 
 pub(crate) use caller::{Caller, CallerOptions, Ledger};
 pub(crate) use failure::Failure;
-pub(crate) use health::{diagnose, is_present};
+pub(crate) use health::{Health, diagnose, is_present};
 pub(crate) use pool::Pool;
 pub(crate) use purse::Purse;
 pub(crate) use remote::{Dispatch, Fleet, Nats, Worker, inspect_fleet};

@@ -53,3 +53,9 @@ pub(crate) struct FleetView {
     pub(crate) waiting: Vec<Shortage>,
     pub(crate) problems: Vec<String>,
 }
+
+impl FleetView {
+    pub(crate) fn offers(&self, engine: &EngineIdentity) -> bool {
+        self.workers.iter().any(|worker| worker.engines.contains(engine))
+    }
+}

@@ -2,23 +2,13 @@
 
 import assert from "node:assert/strict";
 import { writeFile } from "node:fs/promises";
-import { chromium } from "playwright-core";
+import { openBrowser } from "./browser.mjs";
 
 /** @type {Record<"url" | "token" | "readerToken" | "hostile" | "release" | "chromium", string>} */
 const settings = JSON.parse(process.argv[2]);
 const { url, token, hostile } = settings;
 
-const browser = await chromium.launch({
-  executablePath: settings.chromium,
-  args: [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-  ],
-});
-const page = await browser.newPage({ colorScheme: "light" });
-page.setDefaultTimeout(60_000);
+const { browser, page } = await openBrowser(settings.chromium);
 
 /** @type {string[]} */
 const faults = [];

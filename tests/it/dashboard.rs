@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::support::daemon::{Daemon, TOKEN, eventually};
+use crate::support::daemon::{Daemon, TOKEN, eventually, patch};
+use crate::support::fleet::{Nats, Reviewer};
 use crate::support::{Models, STATS_WITH_MEAN, World, finding, review};
 
 const HOSTILE: &str = "<img src=x onerror=alert(1)><script>alert(2)</script>";
@@ -64,8 +65,23 @@ fn a_person_signs_in_watches_a_run_and_judges_it() {
         "url": daemon.url, "token": TOKEN, "readerToken": reader["token"], "hostile": HOSTILE,
         "release": release, "chromium": on_path("chromium"),
     });
+    browse(&world, "dashboard.mjs", &settings);
+}
+
+#[test]
+#[ignore = "needs Chromium, nats-server and .ci/install/browser.sh"]
+fn the_queue_shows_the_workers_and_the_engine_that_none_has() {
+    let world = World::new();
+    let (nats, reviewer) = (Nats::start(&world), Reviewer::seat(&world, "", ""));
+    let other = world.file("other.yaml", reviewer.engines("model: '<b>acme-1'"));
+    let (daemon, _worker) = (nats.daemon(&world), nats.worker(&world, "w", &["--config", &other]));
+    daemon.submit(&patch("f"));
+    browse(&world, "workers.mjs", &json!({"url": daemon.url, "token": TOKEN, "chromium": on_path("chromium")}));
+}
+
+fn browse(world: &World, script: &str, settings: &serde_json::Value) {
     let mut node = world.sealed(on_path("node"));
-    node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/dashboard.mjs")).arg(settings.to_string());
+    node.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser").join(script)).arg(settings.to_string());
     // Chromium keeps a socket there, and the world's path can be too long for one.
     let output = node.env_remove("TMPDIR").output().unwrap();
     let (steps, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));

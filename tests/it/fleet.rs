@@ -124,6 +124,7 @@ fn a_job_waits_for_a_worker_with_the_same_model_and_says_so() {
     assert!(daemon.call("GET /metrics").text.contains("tribunal_jobs_without_worker 1"));
 
     let _right = nats.worker(&world, "right", &["--config", &right]);
+    eventually("doctor finds it ready", || world.run(&["doctor"]).stdout.contains("✓ mine").then_some(()));
     assert_eq!(approved(&daemon, &id)["engines"][0]["model"], "acme-2");
     assert_eq!((reviewer.reviews()[0].worker.as_str(), log(&world, "rubrics").trim()), ("right", "right"));
     assert_eq!((&daemon.job(&id)["note"], &daemon.get("/v1/status")["fleet"]["waiting"]), (&Value::Null, &json!([])));
@@ -198,8 +199,11 @@ fn a_rate_limit_holds_over_all_workers_and_a_backlog() {
 #[ignore = "needs nats-server"]
 fn caps_and_quota_stop_calls_that_are_already_queued() {
     let priced = "usd_per_million_tokens: {input: 1000000, output: 0}";
-    let cases =
-        [("budget: {calls_per_day: 1}", "calls_per_day"), ("budget: {usd_per_day: 1}", "usd_per_day"), ("", "quota")];
+    let cases = [
+        ("budget: {calls_per_day: 1}", "calls_per_day"),
+        ("budget: {usd_per_day: 1, usd_per_run: 1000000}", "usd_per_day"),
+        ("", "quota"),
+    ];
     for (budget, cause) in cases {
         let world = World::new();
         let (nats, models) = (Nats::start(&world), Models::seat(&world, &["a"]));

@@ -135,7 +135,7 @@ impl<'de> Deserialize<'de> for VariableName {
             if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
                 return Err("expected the name of an environment variable, such as MY_KEY, and not its value".into());
             }
-            if matches!(name, "TRIBUNAL_HOME" | "TRIBUNAL_TOKEN") {
+            if matches!(name, "TRIBUNAL_HOME" | "TRIBUNAL_TOKEN" | "TRIBUNAL_NATS_LOGIN") {
                 return Err(format!("{name} is never given to an engine"));
             }
             Ok(Self(name.to_owned()))

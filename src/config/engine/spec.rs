@@ -8,7 +8,7 @@ use url::{Host, Url};
 
 use super::entry::{Auth, Kind, Limits, Prices};
 use super::script::Script;
-use crate::model::text;
+use crate::model::{EngineIdentity, text};
 
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
 
@@ -154,6 +154,16 @@ impl EngineSpec {
         };
         let model = self.model.as_deref().unwrap_or_default();
         text::digest([&self.name, &self.family, self.kind_name(), &self.destination(), &args, model])
+    }
+
+    pub(crate) fn identity(&self) -> EngineIdentity {
+        let Self { name, family, model, .. } = self;
+        EngineIdentity {
+            name: name.clone(),
+            kind: self.kind_name().to_owned(),
+            family: family.clone(),
+            model: model.clone(),
+        }
     }
 
     pub(crate) fn is_user_defined(&self) -> bool {

@@ -33,7 +33,8 @@ impl Daemon {
     pub(super) async fn share_for(self: &Arc<Self>, job: &Job, running: &[&Running]) -> Option<Share> {
         let id = job.batch.clone().filter(|_| self.fleet.get().is_some())?;
         let purse = running.iter().filter(|other| other.lane == id).find_map(|other| other.share.clone());
-        let batch = logged(self.blocking(move |daemon| daemon.refresh_batch(&id, Time::now())).await)??;
+        let is_first = purse.is_none();
+        let batch = logged(self.blocking(move |daemon| daemon.refresh_targets(&id, Time::now(), |_| is_first)).await)??;
         let purse = purse.map_or_else(|| Arc::new(Purse::new(batch.budget, batch.spent)), |share| share.purse);
         Some(Share { purse, usual: usual_cost(&batch) })
     }

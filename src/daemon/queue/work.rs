@@ -85,7 +85,7 @@ fn settle(daemon: &Daemon, id: &str, ending: Ending) -> Result<()> {
     })?;
     let Some(job) = job else { return Ok(()) };
     daemon.live.count("attempts_total", format!("state={:?}", job.state.as_str()), 1.0);
-    job.batch.map_or(Ok(()), |batch| daemon.refresh_batch(&batch, Time::now()).map(drop))
+    job.batch.map_or(Ok(()), |batch| daemon.refresh_targets(&batch, Time::now(), |job| job == id).map(drop))
 }
 
 fn attempt(daemon: &Arc<Daemon>, job: &Job, purse: Option<Arc<Purse>>, cancel: &CancellationToken) -> Result<Ending> {

@@ -49,10 +49,20 @@ impl Daemon {
 
     /// The batch with its jobs' latest states.
     pub(in crate::daemon) fn refresh_batch(&self, id: &str, now: Time) -> Result<Option<Batch>> {
+        self.refresh_targets(id, now, |_| true)
+    }
+
+    /// Looks only at the jobs that `wanted` accepts, since a batch may have thousands.
+    pub(in crate::daemon) fn refresh_targets(
+        &self,
+        id: &str,
+        now: Time,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Option<Batch>> {
         let _alone = self.refreshing.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             let Some(before) = self.store.named::<Batch>(id)? else { return Ok(None) };
-            let batch = self.advanced(before.clone(), now)?;
+            let batch = self.advanced(before.clone(), now, &wanted)?;
             let has_news =
                 batch.finished_at.is_some() && batch.findings.iter().any(|it| it.state == BatchFindingState::New);
             let announcement = (has_news && self.has_webhook()).then_some(Announcement { attempts: 0, due: now });
@@ -62,8 +72,8 @@ impl Daemon {
         }
     }
 
-    fn advanced(&self, mut batch: Batch, now: Time) -> Result<Batch> {
-        for slot in batch.targets.iter_mut().filter(|target| !target.state.has_ended()) {
+    fn advanced(&self, mut batch: Batch, now: Time, wanted: impl Fn(&str) -> bool) -> Result<Batch> {
+        for slot in batch.targets.iter_mut().filter(|target| !target.state.has_ended() && wanted(&target.job)) {
             let Some(job) = self.store.job(&slot.job)? else {
                 (slot.state, slot.note) = (JobState::Cancelled, Some("its job has been pruned".to_owned()));
                 continue;

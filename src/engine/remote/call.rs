@@ -90,7 +90,7 @@ fn leads_on(answer: &Answer) -> bool {
 
 impl<'a> RemoteEngine<'a> {
     pub(in crate::engine) fn new(dispatch: &'a Dispatch, spec: &'a EngineSpec, supervisor: &'a dyn Supervisor) -> Self {
-        Self { dispatch, spec, identity: wire::identity(spec), supervisor, receipt: OnceLock::new() }
+        Self { dispatch, spec, identity: spec.identity(), supervisor, receipt: OnceLock::new() }
     }
 
     /// `None` if no worker answered. The failure is then already worded for the user.

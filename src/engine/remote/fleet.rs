@@ -127,7 +127,7 @@ impl Fleet {
     pub(crate) async fn offered(&self, job: &str, engines: &[&EngineSpec]) -> Vec<String> {
         let mut wanting = None;
         loop {
-            let is_on_offer = |spec: &&&EngineSpec| is_offered(&locked(&self.roster).workers, &wire::identity(spec));
+            let is_on_offer = |spec: &&&EngineSpec| is_offered(&locked(&self.roster).workers, &spec.identity());
             let names: Vec<String> = engines.iter().filter(is_on_offer).map(|spec| spec.name.clone()).collect();
             if !names.is_empty() {
                 return names;

@@ -6,7 +6,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::config::EngineSpec;
 use crate::engine::pool::Rates;
 use crate::engine::{Failure, Question, Reply};
 use crate::model::{EngineIdentity, FailureKind, text};
@@ -136,15 +135,6 @@ pub(in crate::engine) struct Terms {
     pub(in crate::engine) may_use_tools: bool,
     pub(in crate::engine) usd_left: f64,
     pub(in crate::engine) timeout: Duration,
-}
-
-pub(super) fn identity(spec: &EngineSpec) -> EngineIdentity {
-    EngineIdentity {
-        name: spec.name.clone(),
-        kind: spec.kind_name().to_owned(),
-        family: spec.family.clone(),
-        model: spec.model.clone(),
-    }
 }
 
 /// The name of an engine's queue. A worker whose engine differs in any way reads another one.

@@ -116,6 +116,7 @@ pub(crate) fn diagnosis(diagnosis: &Diagnosis, width: usize) -> String {
     }
     page.gap();
     let advice = match diagnosis.panel.len() {
+        0 if diagnosis.fleet.is_some() => "No engine is set up, so the daemon's jobs wait for a worker.".to_owned(),
         0 => "No engine is set up, so reviews run the built-in checks alone and cannot approve.".to_owned(),
         1 => format!(
             "The panel is {}. A second model family would verify its findings independently.",

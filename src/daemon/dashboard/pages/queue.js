@@ -3,7 +3,7 @@
 import { get, send, url } from "../lib/api.js";
 import { button, dialog, field, select, toast } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
-import { money, number, plural, sentence, time } from "../lib/format.js";
+import { money, number, sentence, time } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { hasEnded, jobButton, outcome, progress } from "../lib/jobs.js";
 import { live } from "../lib/live.js";

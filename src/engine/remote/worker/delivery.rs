@@ -102,7 +102,7 @@ impl<'a> Delivery<'a> {
         let Worker { link, snapshots, .. } = self.worker;
         let QueuedCall { job, engine, question, prompt, history, snapshot } =
             link.unwrap(&self.message.payload).await?;
-        if engine != wire::identity(self.spec) {
+        if engine != self.spec.identity() {
             return Err(Fault::Unusable(format!("a call for {engine} is in the queue of another engine")));
         }
         let workspace = match snapshot.filter(|_| self.spec.can_read_repository()) {

@@ -64,7 +64,7 @@ impl Worker {
         let name = format!("{}:{}", host_name(), std::process::id());
         let link = Link::open(nats, &format!("tribunal worker {name}")).await?;
         link.check_version().await.map_err(|fault| Error::failure(fault.to_string()))?;
-        let engines = offers.iter().map(|(spec, _)| wire::identity(spec)).collect();
+        let engines = offers.iter().map(|(spec, _)| spec.identity()).collect();
         let no_folder = |cause| Error::failure(format!("a folder for snapshots cannot be made: {cause}"));
         Ok(Arc::new(Self {
             about: WorkerView { name, version: env!("CARGO_PKG_VERSION").to_owned(), concurrency, running: 0, engines },
@@ -120,7 +120,7 @@ impl Worker {
     }
 
     async fn serve(self: &Arc<Self>, spec: &EngineSpec, engine_slots: &Arc<Semaphore>) {
-        let (queue, mut calls, mut consumer) = (wire::queue_of(&wire::identity(spec)), JoinSet::new(), None);
+        let (queue, mut calls, mut consumer) = (wire::queue_of(&spec.identity()), JoinSet::new(), None);
         let Ok(mut news) = self.link.listen(Channel::Queued(&queue)).await else { return };
         while !self.draining.is_cancelled() {
             while calls.try_join_next().is_some() {}
