@@ -181,14 +181,15 @@ impl Fleet {
             Ok(info) if !info.deleted && info.modified.is_some_and(|at| at.unix_timestamp() > oldest) => {
                 return Ok(SnapshotRef { object, sha256: info.description.unwrap_or_default() });
             }
-            Err(cause) if cause.kind() != InfoErrorKind::NotFound => return Err(Fault::nats(cause)),
+            Err(cause) if cause.kind() != InfoErrorKind::NotFound => return Err(Fault::passing(cause)),
             _ => {}
         }
         let tree = workspace.tree.clone();
         let packed = tokio::task::spawn_blocking(move || archive::pack(tree.as_ref())).await;
         let (file, sha256) = packed.map_err(Fault::unusable)?.map_err(Fault::unusable)?;
         let about = ObjectMetadata { name: object.clone(), description: Some(sha256.clone()), ..Default::default() };
-        let stored = self.link.snapshots.put(about, &mut tokio::fs::File::from_std(file)).await.map_err(Fault::nats)?;
+        let stored =
+            self.link.snapshots.put(about, &mut tokio::fs::File::from_std(file)).await.map_err(Fault::passing)?;
         tracing::debug!(sha256, bytes = stored.size, "snapshot packed");
         Ok(SnapshotRef { object, sha256 })
     }

@@ -92,9 +92,9 @@ impl Link {
         };
         let calls = stream("TRIBUNAL_CALLS", "tribunal.calls.>", RetentionPolicy::WorkQueue);
         let dead = stream("TRIBUNAL_DEAD", "tribunal.dead.>", RetentionPolicy::Limits);
-        jetstream.get_or_create_stream(dead).await.map_err(Fault::nats)?;
+        jetstream.get_or_create_stream(dead).await.map_err(Fault::passing)?;
         Ok(Self {
-            calls: jetstream.get_or_create_stream(calls).await.map_err(Fault::nats)?,
+            calls: jetstream.get_or_create_stream(calls).await.map_err(Fault::passing)?,
             endings: values(&jetstream, "tribunal_answers", MESSAGE_LIFE).await?,
             overflow: objects(&jetstream, "tribunal_large_messages", MESSAGE_LIFE).await?,
             snapshots: objects(&jetstream, "tribunal_snapshots", SNAPSHOT_LIFE).await?,
@@ -121,13 +121,13 @@ impl Link {
         let config = self.calls.cached_info().config.clone();
         if config.description != Some(version_mark()) {
             let config = stream::Config { description: Some(version_mark()), ..config };
-            self.jetstream.update_stream(config).await.map_err(Fault::nats)?;
+            self.jetstream.update_stream(config).await.map_err(Fault::passing)?;
         }
         Ok(())
     }
 
     pub(super) async fn check_version(&self) -> Result<(), Fault> {
-        let theirs = self.calls.get_info().await.map_err(Fault::nats)?.config.description.unwrap_or_default();
+        let theirs = self.calls.get_info().await.map_err(Fault::passing)?.config.description.unwrap_or_default();
         if theirs == version_mark() {
             return Ok(());
         }
@@ -138,7 +138,7 @@ impl Link {
     }
 
     pub(super) async fn listen(&self, channel: Channel<'_>) -> Result<Subscriber, Fault> {
-        self.client.subscribe(channel.subject()).await.map_err(Fault::nats)
+        self.client.subscribe(channel.subject()).await.map_err(Fault::passing)
     }
 
     pub(super) async fn signal(&self, channel: Channel<'_>, body: &impl Serialize) {
@@ -170,7 +170,7 @@ impl Link {
             max_ack_pending: -1,
             ..pull::Config::default()
         };
-        self.calls.create_consumer(config).await.map(drop).map_err(Fault::nats)
+        self.calls.create_consumer(config).await.map(drop).map_err(Fault::passing)
     }
 
     /// Whether the call waits or runs.
@@ -182,8 +182,8 @@ impl Link {
     pub(super) async fn enqueue(&self, queue: &str, id: &str, call: &wire::QueuedCall) -> Result<(), Fault> {
         let message = PublishMessage::build().payload(self.wrap(call).await?.into()).expected_last_subject_sequence(0);
         let sent = self.jetstream.send_publish(format!("tribunal.calls.{queue}.{id}"), message).await;
-        match sent.map_err(Fault::nats)?.await {
-            Err(cause) if cause.kind() != PublishErrorKind::WrongLastSequence => return Err(Fault::nats(cause)),
+        match sent.map_err(Fault::passing)?.await {
+            Err(cause) if cause.kind() != PublishErrorKind::WrongLastSequence => return Err(Fault::passing(cause)),
             _ => self.signal(Channel::Queued(queue), &()).await,
         }
         Ok(())
@@ -193,11 +193,17 @@ impl Link {
         let subject = call.subject.replacen("tribunal.calls.", "tribunal.dead.", 1);
         let cause = cause.replace(char::is_control, " ");
         let letter = PublishMessage::build().payload(call.payload.clone()).header("Tribunal-Cause", cause.as_str());
-        self.jetstream.send_publish(subject, letter).await.map_err(Fault::nats)?.await.map(drop).map_err(Fault::nats)
+        self.jetstream
+            .send_publish(subject, letter)
+            .await
+            .map_err(Fault::passing)?
+            .await
+            .map(drop)
+            .map_err(Fault::passing)
     }
 
     pub(super) async fn ending(&self, id: &str) -> Result<Option<Ending>, Fault> {
-        let Some(bytes) = self.endings.get(id).await.map_err(Fault::nats)? else { return Ok(None) };
+        let Some(bytes) = self.endings.get(id).await.map_err(Fault::passing)? else { return Ok(None) };
         match self.unwrap(&bytes).await {
             Err(Fault::Unusable(cause)) => Ok(Some(Ending::failed(cause))),
             other => other.map(Some),
@@ -209,7 +215,7 @@ impl Link {
         match self.endings.create(id, self.wrap(ending).await?.into()).await {
             Ok(_) => Ok(true),
             Err(cause) if cause.kind() == kv::CreateErrorKind::AlreadyExists => Ok(false),
-            Err(cause) => Err(Fault::nats(cause)),
+            Err(cause) => Err(Fault::passing(cause)),
         }
     }
 
@@ -220,7 +226,7 @@ impl Link {
             return Ok(bytes);
         }
         let name = text::digest([&bytes]);
-        self.overflow.put(name.as_str(), &mut bytes.as_slice()).await.map_err(Fault::nats)?;
+        self.overflow.put(name.as_str(), &mut bytes.as_slice()).await.map_err(Fault::passing)?;
         Ok(wire::encode(&Parcel::<()>::Stored(name)))
     }
 
@@ -240,17 +246,17 @@ impl Link {
 
 /// Those that hold a message.
 pub(super) async fn subjects(stream: &Stream, filter: &str) -> Result<Vec<String>, Fault> {
-    let counts = stream.info_with_subjects(filter).await.map_err(Fault::nats)?;
-    counts.map_ok(|(subject, _)| subject).try_collect().await.map_err(Fault::nats)
+    let counts = stream.info_with_subjects(filter).await.map_err(Fault::passing)?;
+    counts.map_ok(|(subject, _)| subject).try_collect().await.map_err(Fault::passing)
 }
 
 pub(super) async fn download(from: &ObjectStore, name: &str, to: &mut (impl AsyncWrite + Unpin)) -> Result<(), Fault> {
-    let (mut object, mut chunk) = (from.get(name).await.map_err(Fault::nats)?, vec![0; 128 * 1024]);
+    let (mut object, mut chunk) = (from.get(name).await.map_err(Fault::passing)?, vec![0; 128 * 1024]);
     loop {
         let read = tokio::time::timeout(STALLED_AFTER, object.read(&mut chunk)).await;
-        match read.map_err(|_| Fault::nats("a download stalled"))?.map_err(Fault::nats)? {
-            0 => return to.flush().await.map_err(Fault::nats),
-            length => to.write_all(&chunk[..length]).await.map_err(Fault::nats)?,
+        match read.map_err(|_| Fault::passing("a download stalled"))?.map_err(Fault::passing)? {
+            0 => return to.flush().await.map_err(Fault::passing),
+            length => to.write_all(&chunk[..length]).await.map_err(Fault::passing)?,
         }
     }
 }
@@ -268,8 +274,8 @@ async fn values(jetstream: &Context, bucket: &str, max_age: Duration) -> Result<
         deny_delete: true,
         ..stream::Config::default()
     };
-    jetstream.get_or_create_stream(config).await.map_err(Fault::nats)?;
-    jetstream.get_key_value(bucket).await.map_err(Fault::nats)
+    jetstream.get_or_create_stream(config).await.map_err(Fault::passing)?;
+    jetstream.get_key_value(bucket).await.map_err(Fault::passing)
 }
 
 async fn objects(jetstream: &Context, bucket: &str, max_age: Duration) -> Result<ObjectStore, Fault> {
@@ -277,5 +283,5 @@ async fn objects(jetstream: &Context, bucket: &str, max_age: Duration) -> Result
         return Ok(existing);
     }
     let config = object_store::Config { bucket: bucket.to_owned(), max_age, ..object_store::Config::default() };
-    jetstream.create_object_store(config).await.map_err(Fault::nats)
+    jetstream.create_object_store(config).await.map_err(Fault::passing)
 }

@@ -22,7 +22,7 @@ impl Link {
     pub(super) async fn roster(&self) -> Result<Roster, Fault> {
         let subjects = link::subjects(&self.presence.stream, ">").await?;
         let keys: Vec<&str> = subjects.iter().filter_map(|it| it.strip_prefix(&self.presence.prefix)).collect();
-        let values = try_join_all(keys.iter().map(|key| self.presence.get(*key))).await.map_err(Fault::nats)?;
+        let values = try_join_all(keys.iter().map(|key| self.presence.get(*key))).await.map_err(Fault::passing)?;
         let mut roster = Roster::default();
         for (key, value) in keys.into_iter().zip(values) {
             let Some(value) = value else { continue };
@@ -41,11 +41,11 @@ impl Link {
     }
 
     pub(super) async fn announce(&self, key: &str, worker: &WorkerView) -> Result<(), Fault> {
-        self.presence.put(key, wire::encode(worker).into()).await.map(drop).map_err(Fault::nats)
+        self.presence.put(key, wire::encode(worker).into()).await.map(drop).map_err(Fault::passing)
     }
 
     pub(super) async fn announce_shortages(&self, shortages: &[Shortage]) -> Result<(), Fault> {
-        self.presence.put(SHORTAGES, wire::encode(&shortages).into()).await.map(drop).map_err(Fault::nats)
+        self.presence.put(SHORTAGES, wire::encode(&shortages).into()).await.map(drop).map_err(Fault::passing)
     }
 }
 

@@ -15,17 +15,17 @@ pub(super) const VERSION: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Fault {
-    /// It may pass.
+    /// Worth another try, such as a server that is away.
     #[error("{0}")]
-    Nats(String),
+    Passing(String),
     /// Trying again would not help.
     #[error("{0}")]
     Unusable(String),
 }
 
 impl Fault {
-    pub(super) fn nats(cause: impl std::fmt::Display) -> Self {
-        Self::Nats(cause.to_string())
+    pub(super) fn passing(cause: impl std::fmt::Display) -> Self {
+        Self::Passing(cause.to_string())
     }
 
     pub(super) fn unusable(cause: impl std::fmt::Display) -> Self {

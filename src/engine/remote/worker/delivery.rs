@@ -67,7 +67,7 @@ impl<'a> Delivery<'a> {
         }
         let (job, request, history) = match draining.run_until_cancelled(self.prepare()).await {
             Some(Ok(prepared)) => prepared,
-            Some(Err(Fault::Nats(cause))) if delivered < MAX_DELIVERIES => {
+            Some(Err(Fault::Passing(cause))) if delivered < MAX_DELIVERIES => {
                 tracing::warn!(cause, "a call is handed back");
                 return AckKind::Nak(Some(CHECK_EVERY));
             }

@@ -110,7 +110,7 @@ impl Worker {
             if self.link.is_connected() {
                 match self.link.announce(key, &about).await.and(self.link.check_version().await) {
                     Err(Fault::Unusable(mismatch)) => return Error::failure(mismatch),
-                    Err(Fault::Nats(_)) => self.link.repair().await,
+                    Err(Fault::Passing(_)) => self.link.repair().await,
                     Ok(()) => {}
                 }
             }
@@ -155,8 +155,8 @@ impl Worker {
 }
 
 async fn pull(consumer: &PullConsumer) -> Result<Option<Message>, Fault> {
-    let mut batch = consumer.batch().max_messages(1).expires(PULL_FOR).messages().await.map_err(Fault::nats)?;
-    batch.next().await.transpose().map_err(Fault::nats)
+    let mut batch = consumer.batch().max_messages(1).expires(PULL_FOR).messages().await.map_err(Fault::passing)?;
+    batch.next().await.transpose().map_err(Fault::passing)
 }
 
 /// A program that is not logged in is left out, since it would fail calls that others could answer.

@@ -1,8 +1,8 @@
 //! The snapshots that a worker has fetched.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -42,7 +42,8 @@ impl Snapshots {
         let folder = tempfile::Builder::new().prefix(PREFIX).permissions(Permissions::from_mode(0o700)).tempdir()?;
         let lock = File::open(folder.path())?;
         lock.lock()?;
-        let root = folder.path().canonicalize()?;
+        let root = folder.path().canonicalize()?.join("snapshots");
+        fs::create_dir(&root)?;
         Ok(Self { kept: Mutex::default(), fetching: KeyedLocks::default(), root, _folder: folder, _lock: lock })
     }
 
@@ -60,7 +61,12 @@ impl Snapshots {
     }
 
     async fn fetch(&self, link: &Link, snapshot: &SnapshotRef) -> Result<Unpacked, Fault> {
-        let mut file = tokio::fs::File::from_std(tempfile::tempfile_in(&self.root).map_err(Fault::nats)?);
+        let file = DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.root)
+            .and_then(|()| tempfile::tempfile_in(&self.root));
+        let mut file = tokio::fs::File::from_std(file.map_err(Fault::passing)?);
         link::download(&link.snapshots, &snapshot.object, &mut file).await?;
         tracing::info!(sha256 = snapshot.sha256, "snapshot fetched");
         let (file, sha256) = (file.into_std().await, snapshot.sha256.clone());
