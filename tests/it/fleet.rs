@@ -198,12 +198,9 @@ fn a_rate_limit_holds_over_all_workers_and_a_backlog() {
 #[test]
 #[ignore = "needs nats-server"]
 fn caps_and_quota_stop_calls_that_are_already_queued() {
-    let priced = "usd_per_million_tokens: {input: 1000000, output: 0}";
-    let cases = [
-        ("budget: {calls_per_day: 1}", "calls_per_day"),
-        ("budget: {usd_per_day: 1, usd_per_run: 1000000}", "usd_per_day"),
-        ("", "quota"),
-    ];
+    let priced = "usd_per_million_tokens: {input: 0, output: 200000}";
+    let cases =
+        [("budget: {calls_per_day: 1}", "calls_per_day"), ("budget: {usd_per_day: 1}", "usd_per_day"), ("", "quota")];
     for (budget, cause) in cases {
         let world = World::new();
         let (nats, models) = (Nats::start(&world), Models::seat(&world, &["a"]));
