@@ -42,18 +42,20 @@ mod verdict;
 mod warnings;
 
 pub(crate) use advice::advise;
+pub(crate) use arbitrate::fix_instructions;
 pub(crate) use assignment::{Assignment, SharedRubric};
 pub(crate) use open::open_findings;
 pub(crate) use panel::default_panel;
 pub(crate) use pipeline::{Services, run};
 pub(crate) use plan::plan;
+pub(crate) use prompt::render_template;
 pub(crate) use recording::Recording;
 pub(crate) use scope::{Answers, Options, RubricChoice, Scope};
 
 use crate::model::{Error, Result};
 
 /// Runs git, the store or a parser without holding up the engines' calls.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work)
         .await
         .map_err(|cause| Error::failure(format!("a step of the review stopped: {cause}")))?

@@ -3,6 +3,7 @@
 mod attempt;
 mod dispatch;
 mod ledger;
+mod pair;
 #[cfg(test)]
 mod tests;
 
