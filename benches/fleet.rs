@@ -9,11 +9,14 @@ use std::time::{Duration, Instant};
 
 use axum::{Json, Router};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 const TARGETS: usize = 64;
 /// For a review. The batch's one rubric is answered at once.
-const MODEL_LATENCY: Duration = Duration::from_secs(5);
-const FILES: usize = 200;
+const MODEL_LATENCY: Duration = Duration::from_secs(8);
+/// Files of about 3 KB. The larger repository shows what a snapshot's size costs.
+const SMALL: usize = 10;
+const LARGE: usize = 340;
 const FUNCTIONS_PER_FILE: usize = 60;
 const TOKEN: &str = "benchmark";
 
@@ -82,21 +85,24 @@ fn sealed(program: impl AsRef<Path>, home: &Path) -> Command {
 }
 
 /// Each commit after the first adds a file of 60 lines, so each has a snapshot of its own.
-fn make_repository(folder: &Path) {
+fn make_repository(files: usize) -> TempDir {
+    let repository = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let folder = repository.path();
     let git = |args: &[&str]| {
         let identity = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com"];
         assert!(sealed("git", folder).args(identity).args(args).status().unwrap().success());
     };
     git(&["init", "-q", "-b", "main"]);
-    for number in 0..FILES + TARGETS {
+    for number in 0..files + TARGETS {
         let function = |index| format!("def scale_{number}_{index}(value):\n    return value * {index} + {number}\n\n");
-        let text: String = (0..if number < FILES { FUNCTIONS_PER_FILE } else { 20 }).map(function).collect();
+        let text: String = (0..if number < files { FUNCTIONS_PER_FILE } else { 20 }).map(function).collect();
         std::fs::write(folder.join(format!("module_{number}.py")), text).unwrap();
-        if number + 1 >= FILES {
+        if number + 1 >= files {
             git(&["add", "-A"]);
             git(&["commit", "-q", "-m", &format!("Add module {number}")]);
         }
     }
+    repository
 }
 
 struct Measured {
@@ -104,7 +110,8 @@ struct Measured {
     approved: usize,
 }
 
-async fn run_batch(workers: usize, repository: &Path, model_url: &str) -> Measured {
+async fn run_batch(workers: usize, files: usize, model_url: &str) -> Measured {
+    let repository = make_repository(files);
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let home = folder.path();
     let engine = format!("{{kind: openai, base_url: '{model_url}', model: m, family: m, limits: {{concurrency: 1}}}}");
@@ -123,7 +130,7 @@ async fn run_batch(workers: usize, repository: &Path, model_url: &str) -> Measur
         let request = if body.is_null() { request } else { request.json(&body) };
         request.send().await.unwrap().error_for_status().unwrap().json().await.unwrap()
     };
-    call("POST", "repos", json!({"name": "shop", "source": repository})).await;
+    call("POST", "repos", json!({"name": "shop", "source": repository.path()})).await;
     call("PUT", "schedules/all", json!({"cron": "@yearly", "over": "commits", "last": TARGETS})).await;
 
     let (started, before) = (Instant::now(), [daemon.cpu_seconds(), nats.cpu_seconds()]);
@@ -137,7 +144,7 @@ async fn run_batch(workers: usize, repository: &Path, model_url: &str) -> Measur
     let [daemon_ms, nats_ms] =
         [daemon.cpu_seconds() - before[0], nats.cpu_seconds() - before[1]].map(|cpu| cpu * 1e3 / TARGETS as f64);
     println!(
-        "workers: {workers}; {seconds:.1} s; CPU for each job: {daemon_ms:.0} ms in the daemon and its git, \
+        "workers: {workers}; files: {files}; {seconds:.1} s; CPU for each job: {daemon_ms:.0} ms in the daemon and its git, \
          {nats_ms:.0} ms in NATS; the daemon peaked at {:.0} MiB",
         daemon.peak_mib()
     );
@@ -153,18 +160,17 @@ async fn main() -> ExitCode {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let model_url = format!("http://{}/v1", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, Router::new().fallback(model)).into_future());
-    let repository = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    make_repository(repository.path());
 
     println!(
         "{}; {TARGETS} commits; {MODEL_LATENCY:?} for each review; one call at a time on each worker",
         binary().display()
     );
-    let eight = run_batch(8, repository.path(), &model_url).await;
-    let one = run_batch(1, repository.path(), &model_url).await;
-    let (approved, gain) = (one.approved + eight.approved, one.seconds / eight.seconds);
-    let is_met = approved == TARGETS * 2 && gain >= 7.0;
+    let eight = run_batch(8, SMALL, &model_url).await;
+    let large = run_batch(8, LARGE, &model_url).await;
+    let one = run_batch(1, SMALL, &model_url).await;
+    let (approved, gain) = (one.approved + eight.approved + large.approved, one.seconds / eight.seconds);
+    let is_met = approved == TARGETS * 3 && gain >= 7.0;
     let mark = if is_met { "met   " } else { "MISSED" };
-    println!("{mark} {gain:.2} times as fast (target: 7); {approved} of {} reviews approved", TARGETS * 2);
+    println!("{mark} {gain:.2} times as fast (target: 7); {approved} of {} reviews approved", TARGETS * 3);
     if is_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use async_nats::jetstream::object_store::{InfoErrorKind, ObjectMetadata};
 use jiff::Timestamp;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::address::Nats;
@@ -30,6 +31,8 @@ pub(crate) struct Fleet {
     pub(super) locks: KeyedLocks,
     /// Of the engines' programs, as workers last reported them.
     pub(super) versions: Mutex<HashMap<String, String>>,
+    /// One for each core, so that the first snapshots are ready early and not all of them late.
+    packers: Semaphore,
     roster: Mutex<Roster>,
     needs: Mutex<Vec<Need>>,
     trouble: Mutex<Option<(Instant, String)>>,
@@ -71,6 +74,7 @@ impl Fleet {
             leaving,
             locks: KeyedLocks::default(),
             versions: Mutex::default(),
+            packers: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
             needs: Mutex::default(),
             trouble: Mutex::default(),
         });
@@ -184,7 +188,7 @@ impl Fleet {
             Err(cause) if cause.kind() != InfoErrorKind::NotFound => return Err(Fault::passing(cause)),
             _ => {}
         }
-        let tree = workspace.tree.clone();
+        let (tree, _packer) = (workspace.tree.clone(), self.packers.acquire().await);
         let packed = tokio::task::spawn_blocking(move || archive::pack(tree.as_ref())).await;
         let (file, sha256) = packed.map_err(Fault::unusable)?.map_err(Fault::unusable)?;
         let about = ObjectMetadata { name: object.clone(), description: Some(sha256.clone()), ..Default::default() };
