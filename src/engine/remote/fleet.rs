@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::address::Nats;
 use super::link::{Channel, Link, SNAPSHOT_LIFE};
 use super::roster::Roster;
-use super::wire::{self, Ending, Fault, SnapshotRef, ToWorker};
+use super::wire::{Ending, Fault, SnapshotRef, ToWorker};
 use super::{archive, locked};
 use crate::config::EngineSpec;
 use crate::engine::{Purse, Workspace};
