@@ -88,6 +88,8 @@ pub(super) enum Command {
     Advise(AdviseArgs),
     /// Measure precision and recall on labelled changes
     Eval(EvalArgs),
+    /// Rebuild a module from its documentation, and compare it with the original
+    Shadow(super::shadow::ShadowArgs),
     #[command(flatten)]
     Daemon(super::daemon::DaemonCommand),
     /// Make a daemon's engine calls on this machine, with its engines and logins

@@ -17,6 +17,7 @@ mod pair;
 mod pair_dialogue;
 mod progress;
 mod review;
+mod shadow;
 mod worker;
 
 use std::path::PathBuf;
@@ -67,6 +68,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Calibrate(args) => calibrate::run(&place, args),
         Command::Advise(args) => measure::advise(&place, &args),
         Command::Eval(args) => measure::evaluate(&place, &args),
+        Command::Shadow(args) => return shadow::run(&place, args),
         Command::Daemon(command) => return daemon::run(&place, command),
         Command::Worker(args) => worker::run(&place, args),
         Command::Doctor { output, nats } => doctor::run(&place, output, nats),

@@ -7,7 +7,15 @@ use serde::{Deserialize, Serialize};
 use super::{Claim, named_enum};
 
 named_enum! {
-    Role { Rubric = "rubric", Review = "review", Verify = "verify", Fix = "fix", Confirm = "confirm" }
+    Role {
+        Rubric = "rubric",
+        Review = "review",
+        Verify = "verify",
+        Fix = "fix",
+        Confirm = "confirm",
+        ShadowDeveloper = "shadow-developer",
+        ShadowReviewer = "shadow-reviewer",
+    }
 }
 
 /// A usable answer in the role `review`.

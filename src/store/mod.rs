@@ -11,6 +11,7 @@ mod memory;
 mod pairing;
 mod registry;
 mod runs;
+mod shadow;
 mod upkeep;
 
 use std::fs::{self, DirBuilder};

@@ -11,7 +11,7 @@ use crate::checks::mask;
 use crate::config::{Budget, EngineSpec};
 use crate::daemon::Daemon;
 use crate::engine::{Dispatch, Purse};
-use crate::model::{Batch, DAY, Error, Event, FailureKind, Job, JobState, Report, Result, Time, Verdict};
+use crate::model::{Batch, DAY, Error, Event, FailureKind, Job, JobState, Report, Result, Subject, Time, Verdict};
 use crate::review::{self, Answers, Assignment, Options, Scope, Services, SharedRubric};
 
 /// For an engine that is out of quota and not paused.
@@ -22,6 +22,8 @@ const STORE_RETRY: Duration = Duration::from_secs(5);
 enum Ending {
     /// With the cause of a refusal.
     Done(Verdict, Option<String>),
+    /// A shadow run, which has a score and no verdict.
+    Scored(String),
     Failed(String),
     Wait {
         until: Time,
@@ -68,6 +70,7 @@ pub(super) async fn run(daemon: Arc<Daemon>, job: Job, purse: Option<Arc<Purse>>
 fn settle(daemon: &Daemon, id: &str, ending: Ending) -> Result<()> {
     let (state, note) = match &ending {
         Ending::Done(_, cause) => (JobState::Done, cause.clone()),
+        Ending::Scored(note) => (JobState::Done, Some(note.clone())),
         Ending::Failed(why) => (JobState::Failed, Some(why.clone())),
         Ending::Wait { why, .. } => (JobState::Queued, Some(why.clone())),
         Ending::BatchBudgetSpent => (JobState::Cancelled, Some("the batch's budget is spent".to_owned())),
@@ -108,21 +111,43 @@ fn attempt(daemon: &Arc<Daemon>, job: &Job, purse: Option<Arc<Purse>>, cancel: &
         config.budget.calls_per_run = config.budget.calls_per_run.min(budget.calls - spent.calls);
         config.budget.usd_per_run = config.budget.usd_per_run.min(budget.usd - spent.usd);
     }
-    let mut pool = daemon.pool.clone();
-    if let Some(fleet) = daemon.fleet.get() {
-        if config.panel.is_none() && job.order.engines.is_empty() {
-            let engines: Vec<&EngineSpec> = config.engines.values().filter(|engine| !engine.is_scripted()).collect();
-            let offered = Handle::current().block_on(cancel.run_until_cancelled(fleet.offered(&job.id, &engines)));
-            config.on_workers = Some(offered.ok_or_else(Error::interrupted)?);
-        }
-        let (job, batch) = (job.id.clone(), job.batch.clone());
-        pool = pool.through(Dispatch { fleet: fleet.clone(), job, batch, purse: purse.clone() });
+    if let Some(fleet) = daemon.fleet.get().filter(|_| config.panel.is_none() && job.order.engines.is_empty()) {
+        let engines: Vec<&EngineSpec> = config.engines.values().filter(|engine| !engine.is_scripted()).collect();
+        let offered = Handle::current().block_on(cancel.run_until_cancelled(fleet.offered(&job.id, &engines)));
+        config.on_workers = Some(offered.ok_or_else(Error::interrupted)?);
+    }
+    if let Subject::Shadow { head, module } = &job.order.subject {
+        let (watch, services) = watched(daemon, job, config.budget, purse, cancel);
+        let scored = daemon.run_shadow(job, (head, module), &config, &services);
+        return scored.map(Ending::Scored).or_else(|error| watch.take_hold().ok_or(error));
     }
     let scope = Scope::new(options(daemon, job, batch.as_ref())?, config)?;
+    let (watch, services) = watched(daemon, job, scope.config.budget, purse, cancel);
+    match Handle::current().block_on(review::run(scope, &services)) {
+        Ok(finished) => {
+            daemon.live.count("review_seconds_total", String::new(), finished.report.usage.seconds);
+            daemon.live.count("reviews_total", format!("verdict={:?}", finished.report.verdict.as_str()), 1.0);
+            Ok(Ending::of(&finished.report))
+        }
+        Err(error) => watch.take_hold().ok_or(error),
+    }
+}
+
+fn watched(
+    daemon: &Arc<Daemon>,
+    job: &Job,
+    budget: Budget,
+    purse: Option<Arc<Purse>>,
+    cancel: &CancellationToken,
+) -> (Arc<Watch>, Services) {
+    let pool = daemon.fleet.get().map_or(daemon.pool.clone(), |fleet| {
+        let (job, batch) = (job.id.clone(), job.batch.clone());
+        daemon.pool.through(Dispatch { fleet: fleet.clone(), job, batch, purse: purse.clone() })
+    });
     let watch = Arc::new(Watch {
         daemon: daemon.clone(),
         job: job.clone(),
-        budget: scope.config.budget,
+        budget,
         purse,
         cancel: cancel.child_token(),
         hold: Mutex::default(),
@@ -134,14 +159,7 @@ fn attempt(daemon: &Arc<Daemon>, job: &Job, purse: Option<Arc<Purse>>, cancel: &
         cancel: watch.cancel.clone(),
         events: Arc::new(move |event| watching.observe(&event)),
     };
-    match Handle::current().block_on(review::run(scope, &services)) {
-        Ok(finished) => {
-            daemon.live.count("review_seconds_total", String::new(), finished.report.usage.seconds);
-            daemon.live.count("reviews_total", format!("verdict={:?}", finished.report.verdict.as_str()), 1.0);
-            Ok(Ending::of(&finished.report))
-        }
-        Err(error) => watch.hold.lock().unwrap_or_else(PoisonError::into_inner).take().ok_or(error),
-    }
+    (watch, services)
 }
 
 fn options(daemon: &Daemon, job: &Job, batch: Option<&Batch>) -> Result<Options> {
@@ -182,6 +200,10 @@ struct Watch {
 }
 
 impl Watch {
+    fn take_hold(&self) -> Option<Ending> {
+        self.hold.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
     fn observe(&self, event: &Event) {
         tracing::debug!(?event);
         self.daemon.live.observe(&self.job.id, event);

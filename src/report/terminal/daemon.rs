@@ -74,7 +74,7 @@ pub(crate) fn schedules(schedules: &[ScheduleView]) -> String {
 pub(crate) fn batch(batch: &Batch, width: usize) -> String {
     let (mut page, Batch { spent, budget, targets, .. }) = (Page::new(width), batch);
     let refused = targets.iter().filter(|target| target.verdict == Some(Verdict::Refused)).count();
-    let done = targets.iter().filter(|target| target.verdict.is_some()).count() - refused;
+    let done = targets.iter().filter(|target| target.state == JobState::Done).count().saturating_sub(refused);
     let refused = if refused > 0 { format!(", {refused} refused") } else { String::new() };
     page.line(&[(BOLD, &batch.schedule), (DIM, &format!("  batch {}", batch.id))]);
     let cost = format!("{} of {} calls, ${:.2} of ${:.2}", spent.calls, budget.calls, spent.usd, budget.usd);

@@ -9,6 +9,7 @@ mod page;
 pub(crate) mod pair;
 mod review;
 mod setup;
+pub(crate) mod shadow;
 
 pub(crate) use fleet::fleet;
 pub(crate) use gate::{gate, signoff};
