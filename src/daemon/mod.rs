@@ -6,6 +6,7 @@
 mod client;
 mod dashboard;
 mod fleet;
+mod forge;
 mod http;
 mod locate;
 mod lock;

@@ -42,6 +42,7 @@ pub(crate) async fn serve(
 ) -> Result<()> {
     let mut signals = Signals::watch()?;
     daemon.webhook()?;
+    daemon.check_forges()?;
     let _lock = become_server(&daemon).await?;
     daemon.join_fleet(nats.as_ref()).await?;
     let unable =
@@ -98,6 +99,7 @@ fn start_chores(daemon: &Arc<Daemon>) {
     let prune_every = settings.retention.map_or(Duration::MAX, |it| it.0).clamp(SECOND, Duration::from_hours(1));
     repeat(daemon, SECOND, |daemon| async move { daemon.blocking(|it| it.tick(Time::now())).await });
     repeat(daemon, SECOND, |daemon| async move { daemon.announce(Time::now()).await });
+    repeat(daemon, SECOND, |daemon| async move { daemon.follow_pull_requests().await });
     if daemon.fleet.get().is_some() {
         repeat(daemon, SECOND, |daemon| async move { daemon.blocking(|it| it.save_fleet()).await });
     }

@@ -11,7 +11,10 @@ use crate::checks::mask;
 use crate::config::{Budget, EngineSpec};
 use crate::daemon::Daemon;
 use crate::engine::{Dispatch, Purse};
-use crate::model::{Batch, DAY, Error, Event, FailureKind, Job, JobState, Report, Result, Subject, Time, Verdict};
+use crate::forge::Address;
+use crate::model::{
+    Batch, DAY, Error, Event, FailureKind, IntentSource, Job, JobState, Report, Result, Subject, Time, Verdict,
+};
 use crate::review::{self, Answers, Assignment, Options, Scope, Services, SharedRubric};
 
 /// For an engine that is out of quota and not paused.
@@ -173,6 +176,7 @@ fn options(daemon: &Daemon, job: &Job, batch: Option<&Batch>) -> Result<Options>
     });
     Ok(Options {
         intent: order.intent,
+        intent_source: Address::url_in(&order.lineage).map_or(IntentSource::Flag, |_| IntentSource::PullRequest),
         engines: order.engines,
         recipe: order.recipe,
         author_model: order.author_model,
