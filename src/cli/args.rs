@@ -95,10 +95,17 @@ pub(super) enum Command {
     Shadow(super::shadow::ShadowArgs),
     #[command(flatten)]
     Daemon(super::daemon::DaemonCommand),
+    /// Make a daemon's engine calls on this machine, with its engines and logins
+    Worker(super::worker::WorkerArgs),
+    /// Show each engine, its login and who is billed, and the daemon's workers
+    Doctor {
+        #[command(flatten)]
+        output: PlainOutput,
+        #[command(flatten)]
+        nats: super::worker::NatsArgs,
+    },
     /// Serve reviews, findings and the gate to a coding agent, over MCP on stdio
     Mcp,
-    /// Show each engine, its login and who is billed
-    Doctor(PlainOutput),
     /// Write a starting policy for this repository and a starting user configuration
     Init(PlainOutput),
     /// Print a completion script for a shell

@@ -1,7 +1,7 @@
 //! What would be sent to whom, and which engines are ready.
 
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use crate::model::{Plan, Role, text};
+use crate::model::{FleetView, Plan, Role, text};
 
 pub(crate) fn plan(plan: &Plan, width: usize) -> String {
     let mut page = Page::new(width);
@@ -69,6 +69,7 @@ pub(crate) struct Diagnosis {
     pub(crate) problems: Vec<String>,
     pub(crate) panel: Vec<String>,
     pub(crate) engines: Vec<EngineDiagnosis>,
+    pub(crate) fleet: Option<FleetView>,
 }
 
 #[derive(serde::Serialize)]
@@ -115,6 +116,7 @@ pub(crate) fn diagnosis(diagnosis: &Diagnosis, width: usize) -> String {
     }
     page.gap();
     let advice = match diagnosis.panel.len() {
+        0 if diagnosis.fleet.is_some() => "No engine is set up, so the daemon's jobs wait for a worker.".to_owned(),
         0 => "No engine is set up, so reviews run the built-in checks alone and cannot approve.".to_owned(),
         1 => format!(
             "The panel is {}. A second model family would verify its findings independently.",
@@ -123,5 +125,6 @@ pub(crate) fn diagnosis(diagnosis: &Diagnosis, width: usize) -> String {
         _ => format!("The panel is {}.", diagnosis.panel.join(", ")),
     };
     page.paragraph(&[], (PLAIN, ""), (BOLD, &advice));
+    diagnosis.fleet.iter().for_each(|fleet| super::fleet::add(&mut page, fleet));
     page.finish()
 }
