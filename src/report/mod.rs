@@ -1,19 +1,35 @@
 //! One renderer for each format. Text from users and models stays text in all of them.
 
+mod diagnostic;
+mod github;
+mod gitlab;
 mod guardian;
+mod html;
 mod markdown;
 mod phrases;
+mod rdjson;
+mod sarif;
 #[cfg(test)]
 mod schema;
 pub(crate) mod terminal;
 
+pub(crate) use github::job_summary;
 pub(crate) use guardian::{feedback_block, guardian};
 pub(crate) use markdown::markdown;
 
 use crate::model::{Report, named_enum};
 
 named_enum! {
-    Format { Text = "text", Json = "json", Markdown = "markdown" }
+    Format {
+        Text = "text",
+        Json = "json",
+        Markdown = "markdown",
+        Html = "html",
+        Sarif = "sarif",
+        Rdjson = "rdjson",
+        Github = "github",
+        Gitlab = "gitlab",
+    }
 }
 
 /// Text comes with colours, which the stream that it is written to keeps or strips.
@@ -22,6 +38,11 @@ pub(crate) fn render(report: &Report, format: Format, width: usize) -> String {
         Format::Text => terminal::review(report, width),
         Format::Json => json(report),
         Format::Markdown => markdown(report),
+        Format::Html => html::html(report),
+        Format::Sarif => sarif::sarif(report),
+        Format::Rdjson => rdjson::rdjson(report),
+        Format::Github => github::annotations(report),
+        Format::Gitlab => gitlab::gitlab(report),
     }
 }
 
