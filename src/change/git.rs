@@ -85,6 +85,17 @@ impl Git {
         Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
     }
 
+    /// Where git looks for hooks, and whether that lies in the repository's own git folder.
+    pub(super) fn hooks_folder(&self) -> Result<(PathBuf, bool)> {
+        // Without the pinned settings, which hide the folder.
+        let mut command = Command::new("git");
+        command.current_dir(&self.root).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.root);
+        command.args(["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-path", "hooks"]);
+        let text = String::from_utf8_lossy(&checked(finish(&mut command, None)?)?).into_owned();
+        let (own, hooks) = text.trim_end_matches('\n').split_once('\n').unwrap_or_default();
+        Ok((hooks.into(), Path::new(hooks).starts_with(own)))
+    }
+
     /// Makes the scratch index a copy of the user's.
     pub(super) fn copy_index(&self) -> Result<()> {
         let copy = self.scratch_index();

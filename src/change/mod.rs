@@ -5,6 +5,7 @@ pub(crate) mod classify;
 mod compare;
 mod git;
 pub(crate) mod guidelines;
+mod hooks;
 pub(crate) mod hunks;
 mod layout;
 mod objects;
@@ -18,6 +19,7 @@ pub(crate) mod syntax;
 mod target;
 mod tree;
 
+pub(crate) use hooks::Pushed;
 pub(crate) use patch::MAX_PATCH_BYTES;
 pub(crate) use repository::{NO_REPOSITORY, Repository, normalise_remote};
 pub(crate) use target::{Resolved, Target, checked_out_tree, resolve};

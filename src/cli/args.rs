@@ -91,7 +91,16 @@ pub(super) enum Command {
     /// Show each engine, its login and who is billed
     Doctor(PlainOutput),
     /// Write a starting policy for this repository and a starting user configuration
-    Init(PlainOutput),
+    ///
+    /// With --hooks or --ci, set up git hooks or a CI job instead.
+    Init(super::init::InitArgs),
+    /// Review what git is about to commit or push; hooks run this
+    #[command(hide = true)]
+    Hook(super::hook::HookArgs),
+    /// Carry this repository's reviews and judgments through a CI cache
+    State(super::state::StateArgs),
+    /// Print the manual page
+    Man,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }

@@ -8,12 +8,15 @@ mod doctor;
 mod exit;
 mod gate;
 mod history;
+mod hook;
 mod init;
 mod judge;
+mod man;
 mod measure;
 mod output;
 mod progress;
 mod review;
+mod state;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -64,7 +67,10 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Eval(args) => measure::evaluate(&place, &args),
         Command::Daemon(command) => return daemon::run(&place, command),
         Command::Doctor(output) => doctor::run(&place, output),
-        Command::Init(output) => init::run(&place, output),
+        Command::Init(args) => init::run(&place, &args),
+        Command::Hook(args) => return hook::run(&place, &args),
+        Command::State(args) => state::run(&place, &args),
+        Command::Man => man::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tribunal", &mut script);

@@ -1,6 +1,7 @@
 //! Results go to standard output and to files; errors go to standard error.
 
 use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::args::{PlainFormat, PlainOutput, ReportOutput};
@@ -47,8 +48,22 @@ pub(super) fn check_writable(path: &Path) -> Result<()> {
 }
 
 pub(super) fn write_file(path: &Path, content: &str) -> Result<()> {
-    std::fs::write(path, content)
-        .map_err(|cause| Error::failure(format!("{} cannot be written: {cause}", path.display())))
+    std::fs::write(path, content).map_err(|cause| unwritable(path, &cause))
+}
+
+/// In one step, so that a full disk cannot leave half of the file.
+pub(super) fn replace_file(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    let replace = || -> std::io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+        file.write_all(content)?;
+        file.as_file().set_permissions(std::fs::Permissions::from_mode(mode))?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    replace().map_err(|cause| unwritable(path, &cause))
+}
+
+pub(super) fn unwritable(path: &Path, cause: &std::io::Error) -> Error {
+    Error::failure(format!("{} cannot be written: {cause}", path.display()))
 }
 
 impl PlainOutput {
@@ -74,6 +89,16 @@ impl ReportOutput {
                 error.hint(format!("the run is stored: `tribunal show {}` prints it again", report.run))
             })?;
         }
+        if self.outputs.iter().map(|(format, _)| format).chain([&self.format]).any(|format| *format == Format::Github) {
+            append_job_summary(report)?;
+        }
         printed
     }
+}
+
+fn append_job_summary(report: &Report) -> Result<()> {
+    let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return Ok(()) };
+    let file = std::fs::File::options().create(true).append(true).open(&path);
+    file.and_then(|mut file| file.write_all(report::job_summary(report).as_bytes()))
+        .map_err(|cause| unwritable(Path::new(&path), &cause).hint("GITHUB_STEP_SUMMARY names that file"))
 }

@@ -9,9 +9,9 @@ use super::{Fault, Store, decode, encode, table};
 use crate::model::{Call, Result};
 
 /// By run, in the order in which they finished.
-const CALLS: TableDefinition<(&str, u64), &[u8]> = TableDefinition::new("calls");
+pub(super) const CALLS: TableDefinition<(&str, u64), &[u8]> = TableDefinition::new("calls");
 /// Usable answers, by the digest of their request.
-const ANSWERS: TableDefinition<&str, &[u8]> = TableDefinition::new("answers");
+pub(super) const ANSWERS: TableDefinition<&str, &[u8]> = TableDefinition::new("answers");
 /// The keys of the answers and memos that each run stored, by run and key.
 pub(super) const RUN_KEYS: TableDefinition<(&str, &str), ()> = TableDefinition::new("run_keys");
 /// Calls made under a daily cap, by day in UTC.

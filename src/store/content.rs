@@ -9,10 +9,10 @@ use super::{Fault, META, Run, RunSummary, Store, decode, encode, table};
 use crate::model::{ContentId, Raised, Result, Signoff, SignoffSource};
 
 /// Lists, by repository and the digest of the change.
-type ByContent = TableDefinition<'static, (&'static str, &'static str), &'static [u8]>;
+pub(super) type ByContent = TableDefinition<'static, (&'static str, &'static str), &'static [u8]>;
 
-const SIGNOFFS: ByContent = TableDefinition::new("signoffs");
-const KEPT_FINDINGS: ByContent = TableDefinition::new("kept_findings");
+pub(super) const SIGNOFFS: ByContent = TableDefinition::new("signoffs");
+pub(super) const KEPT_FINDINGS: ByContent = TableDefinition::new("kept_findings");
 /// Run ids, by repository, digest and the order in which they finished.
 const CONTENT_RUNS: TableDefinition<(&str, &str, u64), &str> = TableDefinition::new("content_runs");
 /// Runs from this place in that order are not in the index, as when an earlier release stored them.
@@ -50,22 +50,22 @@ pub(super) fn forget_run(writer: &WriteTransaction, order: u64, run: &Run) -> Re
     }
 }
 
-fn keep_findings(writer: &WriteTransaction, content: &ContentId, raised: Vec<Raised>) -> Result<(), Fault> {
-    edit(writer, KEPT_FINDINGS, content, |kept: &mut Vec<Raised>| {
-        for new in raised {
-            let says_as_much = |old: &Raised| {
-                old.finding.id == new.finding.id
-                    && old.finding.severity >= new.finding.severity
-                    && old.disposition <= new.disposition
-            };
-            if !kept.iter().any(says_as_much) {
-                kept.push(new);
-            }
-        }
-    })
+pub(super) fn keep_findings(writer: &WriteTransaction, content: &ContentId, raised: Vec<Raised>) -> Result<(), Fault> {
+    edit(writer, KEPT_FINDINGS, content, |kept| raised.into_iter().for_each(|new| add_finding(kept, new)))
 }
 
-fn edit<T: serde::Serialize + DeserializeOwned>(
+pub(super) fn add_finding(kept: &mut Vec<Raised>, new: Raised) {
+    let says_as_much = |old: &Raised| {
+        old.finding.id == new.finding.id
+            && old.finding.severity >= new.finding.severity
+            && old.disposition <= new.disposition
+    };
+    if !kept.iter().any(says_as_much) {
+        kept.push(new);
+    }
+}
+
+pub(super) fn edit<T: serde::Serialize + DeserializeOwned>(
     writer: &WriteTransaction,
     definition: ByContent,
     content: &ContentId,

@@ -6,9 +6,13 @@ use super::{Fault, Store, decode, encode, table};
 use crate::model::{LogEntry, Result, text};
 
 /// By repository, in the order of writing.
-const LOG: TableDefinition<(&str, u64), &[u8]> = TableDefinition::new("log");
+pub(super) const LOG: TableDefinition<(&str, u64), &[u8]> = TableDefinition::new("log");
 /// The digest of the latest lesson, by repository and subject.
-const SUBJECTS: TableDefinition<(&str, &str), &str> = TableDefinition::new("log_subjects");
+pub(super) const SUBJECTS: TableDefinition<(&str, &str), &str> = TableDefinition::new("log_subjects");
+
+pub(super) fn digest(entry: &LogEntry) -> Result<String, Fault> {
+    Ok(text::digest([encode(&entry.lesson)?]))
+}
 
 /// Returns how many entries said something new.
 pub(super) fn append(writer: &WriteTransaction, repository: &str, entries: &[LogEntry]) -> Result<usize, Fault> {
@@ -20,7 +24,7 @@ pub(super) fn append(writer: &WriteTransaction, repository: &str, entries: &[Log
         .map_or(0, |(key, _)| key.value().1 + 1);
     let mut next = first;
     for entry in entries {
-        let digest = text::digest([encode(&entry.lesson)?]);
+        let digest = digest(entry)?;
         let is_repeat = subjects
             .insert((repository, entry.subject.as_str()), digest.as_str())?
             .is_some_and(|latest| latest.value() == digest);

@@ -10,9 +10,9 @@ use super::{Fault, Store, decode, encode, table};
 use crate::model::{Claim, Disposition, Finding, Particulars, Result, Rubric};
 
 /// By repository and lineage.
-const HISTORIES: TableDefinition<(&str, &str), &[u8]> = TableDefinition::new("histories");
+pub(super) const HISTORIES: TableDefinition<(&str, &str), &[u8]> = TableDefinition::new("histories");
 /// Pieces of answers, by the digest of everything that they depend on.
-const MEMOS: TableDefinition<&str, &[u8]> = TableDefinition::new("memos");
+pub(super) const MEMOS: TableDefinition<&str, &[u8]> = TableDefinition::new("memos");
 
 /// The state of one line of work, such as a branch, after its latest review.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -10,6 +10,7 @@ mod log;
 mod memory;
 mod registry;
 mod runs;
+mod state;
 mod upkeep;
 
 use std::fs::{self, DirBuilder};
@@ -28,6 +29,7 @@ pub(crate) use self::jobs::{Admission, Receipt};
 pub(crate) use self::memory::{History, OpenFinding};
 pub(crate) use self::registry::Token;
 pub(crate) use self::runs::{Run, RunSummary};
+pub(crate) use self::state::{State, Tally};
 use crate::model::{Error, Result};
 
 const FORMAT: u64 = 1;

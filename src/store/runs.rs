@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use redb::{ReadableTable, TableDefinition};
+use redb::{ReadableTable, TableDefinition, WriteTransaction};
 use serde::{Deserialize, Serialize};
 
 use super::calls::RUN_KEYS;
 use super::memory::{self, History};
-use super::{Store, decode, encode, table};
+use super::{Fault, Store, decode, encode, table};
 use crate::model::{
     ContentId, Disposition, Error, LogEntry, Particulars, Raised, Report, Result, RunDiff, Snr, Step, Verdict,
 };
@@ -85,6 +85,25 @@ impl RunSummary {
     }
 }
 
+/// Stores a run as the latest, and indexes it.
+pub(super) fn insert(writer: &WriteTransaction, run: &Run, diff: Option<&RunDiff>) -> Result<(), Fault> {
+    let report = &run.report;
+    writer.open_table(RUNS)?.insert(report.run.as_str(), encode(run)?.as_slice())?;
+    if let Some(diff) = diff {
+        writer.open_table(DIFFS)?.insert(report.run.as_str(), encode(diff)?.as_slice())?;
+    }
+    let (mut summaries, summary) = (writer.open_table(SUMMARIES)?, encode(&RunSummary::of(report))?);
+    let order = summaries.last()?.map_or(0, |(last, _)| last.value() + 1);
+    summaries.insert(order, summary.as_slice())?;
+    writer.open_table(REPOSITORY_RUNS)?.insert((report.repository.as_str(), order), summary.as_slice())?;
+    let mut finding_runs = writer.open_table(FINDING_RUNS)?;
+    for (_, finding) in report.all_findings() {
+        finding_runs.insert((finding.id.as_str(), report.repository.as_str()), report.run.as_str())?;
+    }
+    drop(summaries);
+    super::content::index_new_runs(writer)
+}
+
 impl Store {
     /// Saves a run together with what later runs should remember of it.
     pub(crate) fn save_run(
@@ -97,21 +116,10 @@ impl Store {
     ) -> Result<()> {
         let report = &run.report;
         self.write(|writer| {
-            writer.open_table(RUNS)?.insert(report.run.as_str(), encode(run)?.as_slice())?;
-            writer.open_table(DIFFS)?.insert(report.run.as_str(), encode(diff)?.as_slice())?;
+            insert(writer, run, Some(diff))?;
             for (key, _) in memos {
                 writer.open_table(RUN_KEYS)?.insert((report.run.as_str(), key.as_str()), ())?;
             }
-            let (mut summaries, summary) = (writer.open_table(SUMMARIES)?, encode(&RunSummary::of(report))?);
-            let order = summaries.last()?.map_or(0, |(last, _)| last.value() + 1);
-            summaries.insert(order, summary.as_slice())?;
-            writer.open_table(REPOSITORY_RUNS)?.insert((report.repository.as_str(), order), summary.as_slice())?;
-            let mut finding_runs = writer.open_table(FINDING_RUNS)?;
-            for (_, finding) in report.all_findings() {
-                finding_runs.insert((finding.id.as_str(), report.repository.as_str()), report.run.as_str())?;
-            }
-            drop(summaries);
-            super::content::index_new_runs(writer)?;
             super::log::append(writer, &report.repository, outcomes)?;
             memory::save(writer, &report.repository, history, memos)
         })

@@ -175,6 +175,11 @@ pub(crate) fn binary() -> PathBuf {
     std::env::var_os("CARGO_BIN_EXE_tribunal").map_or_else(|| env!("CARGO_BIN_EXE_tribunal").into(), PathBuf::from)
 }
 
+/// A file that `.ci/install/validators.sh` installs.
+pub(crate) fn validator(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("TRIBUNAL_TEST_VALIDATORS").expect("run through .ci/run")).join(path)
+}
+
 /// One text field of each object in a JSON list.
 pub(crate) fn column<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
     list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()

@@ -1,0 +1,114 @@
+//! `tribunal init`. It never overwrites a file.
+
+mod ci;
+mod hooks;
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use clap::Args;
+
+use self::ci::Service;
+use super::Place;
+use super::args::PlainOutput;
+use super::hook::Hook;
+use super::output::unwritable;
+use crate::change::Repository;
+use crate::config::{POLICY_FILE, REPOSITORY_EXAMPLE, USER_EXAMPLE};
+use crate::model::{Error, Result};
+
+#[derive(Args)]
+pub(super) struct InitArgs {
+    /// Install git hooks instead, keeping any that are there [default: both]
+    #[arg(long, value_name = "HOOK", num_args = 0.., value_delimiter = ',', ignore_case = true)]
+    hooks: Option<Vec<Hook>>,
+    /// Take Tribunal out of the git hooks
+    #[arg(long, conflicts_with = "hooks")]
+    remove_hooks: bool,
+    /// Write a CI job that gates pull requests instead
+    #[arg(long, value_name = "SERVICE", ignore_case = true)]
+    ci: Option<Service>,
+    /// The CI job's panel, of anthropic, openai and gemini-api [default: anthropic,openai]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "ci")]
+    engines: Vec<String>,
+    #[command(flatten)]
+    output: PlainOutput,
+}
+
+/// Paths, by what became of them.
+#[derive(Default, serde::Serialize)]
+struct Written {
+    created: Vec<String>,
+    kept: Vec<String>,
+    changed: Vec<String>,
+    removed: Vec<String>,
+    /// What the user should know or do next.
+    #[serde(skip)]
+    advice: Vec<String>,
+}
+
+pub(super) fn run(place: &Place, args: &InitArgs) -> Result<()> {
+    let repository = Repository::discover(&place.dir)?;
+    let needed_for = |flag: &str| -> Result<&Arc<Repository>> {
+        let outside = || Error::input(format!("{flag} needs a git repository, and {} is in none", place.dir.display()));
+        repository.as_ref().ok_or_else(outside)
+    };
+    let mut written = Written::default();
+    if let Some(service) = args.ci {
+        ci::write(needed_for("--ci")?.root(), service, &args.engines, &mut written)?;
+    }
+    if let Some(hooks) = &args.hooks {
+        hooks::install(needed_for("--hooks")?, hooks, &mut written)?;
+    } else if args.remove_hooks {
+        hooks::remove(needed_for("--remove-hooks")?, &mut written)?;
+    } else if args.ci.is_none() {
+        if let Some(repository) = &repository {
+            written.create(&repository.root().join(POLICY_FILE), REPOSITORY_EXAMPLE)?;
+        }
+        written.create(place.named_config.as_ref().unwrap_or(&place.home.config_file), USER_EXAMPLE)?;
+        written
+            .advise("Next, `tribunal doctor` shows which engines are ready, and `tribunal review` reviews your work.");
+    }
+    args.output.print(&written, Written::describe)
+}
+
+impl Written {
+    fn create(&mut self, path: &Path, content: &str) -> Result<()> {
+        let create = || {
+            path.parent().map(fs::create_dir_all).transpose()?;
+            File::create_new(path)?.write_all(content.as_bytes())
+        };
+        let list = match create() {
+            Ok(()) => &mut self.created,
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists && path.is_file() => &mut self.kept,
+            Err(cause) => return Err(unwritable(path, &cause)),
+        };
+        list.push(path.display().to_string());
+        Ok(())
+    }
+
+    fn advise(&mut self, paragraph: impl Into<String>) {
+        self.advice.push(paragraph.into());
+    }
+
+    fn describe(&self, width: usize) -> String {
+        let lists = [
+            ("Wrote", &self.created, ""),
+            ("Changed", &self.changed, ""),
+            ("Removed", &self.removed, ""),
+            ("Kept", &self.kept, ", which already exists"),
+        ];
+        let paths: String = lists
+            .into_iter()
+            .flat_map(|(verb, paths, why)| paths.iter().map(move |path| format!("{verb} {path}{why}\n")))
+            .collect();
+        let wrapping = textwrap::Options::new(width)
+            .break_words(false)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let advice = self.advice.iter().map(|paragraph| textwrap::fill(paragraph, &wrapping) + "\n");
+        [paths].into_iter().filter(|paths| !paths.is_empty()).chain(advice).collect::<Vec<_>>().join("\n")
+    }
+}
