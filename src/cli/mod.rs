@@ -12,8 +12,11 @@ mod hook;
 mod init;
 mod judge;
 mod man;
+mod mcp;
 mod measure;
 mod output;
+mod pair;
+mod pair_dialogue;
 mod progress;
 mod review;
 mod state;
@@ -61,11 +64,13 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Findings(output) => history::findings(&place, output),
         Command::Explain { finding, run, output } => history::explain(&place, &finding, run.as_deref(), output),
         Command::Judge(args) => judge::judge(&place, args),
+        Command::Pair(args) => pair::run(&place, &args),
         Command::Trust(output) => judge::trust(&place, output),
         Command::Calibrate(args) => calibrate::run(&place, args),
         Command::Advise(args) => measure::advise(&place, &args),
         Command::Eval(args) => measure::evaluate(&place, &args),
         Command::Daemon(command) => return daemon::run(&place, command),
+        Command::Mcp => mcp::run(place),
         Command::Doctor(output) => doctor::run(&place, output),
         Command::Init(args) => init::run(&place, &args),
         Command::Hook(args) => return hook::run(&place, &args),
