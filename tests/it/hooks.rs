@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{Models, Ran, STATS, STATS_WITH_MEAN, World, binary, finding, review, validator};
+use crate::support::{Models, Ran, STATS, STATS_WITH_MEAN, World, binary, column, finding, review, validator};
 
 const STOPPED: &str = "the review asks for changes";
 
@@ -81,6 +81,17 @@ fn pre_commit_reviews_exactly_what_is_committed() {
 }
 
 #[test]
+fn concluding_a_merge_reviews_nothing() {
+    let world = World::with_change();
+    let models = Models::seat(&world, &["a", "b"]);
+    world.git(&["checkout", "-q", "main"]);
+    init(&world, &["--hooks"]);
+    world.git(&["merge", "--no-ff", "--no-commit", "topic"]);
+    assert_goes_ahead(&git(&world, &["commit", "-m", "Merge topic"]), "");
+    assert!(models.take_calls().is_empty());
+}
+
+#[test]
 fn hooks_work_in_a_linked_worktree() {
     let (world, _models) = world();
     world.git(&["worktree", "add", "-q", "../linked"]);
@@ -141,7 +152,7 @@ fn pre_push_reviews_what_the_remote_lacks() {
     world.git(&["rebase", "-q", "main", "topic"]);
     push(&["--force", "topic"]);
     let report = world.run(&["show", "--format", "json"]).json();
-    assert_eq!(crate::support::column(&report["change"]["files"], "path"), ["one.py", "three.py", "two.py"]);
+    assert_eq!(column(&report["change"]["files"], "path"), ["one.py", "three.py", "two.py"]);
 
     world.write("src/stats.py", STATS_WITH_MEAN).commit("Add mean").git(&["tag", "-am", "First", "v1"]);
     world.git(&["checkout", "-q", "main"]);

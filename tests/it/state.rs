@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::support::daemon::Daemon;
+use crate::support::daemon::{Daemon, eventually};
 use crate::support::{Models, STATS_WITH_MEAN, World, column, finding};
 
 fn reviewed() -> (World, Models, String) {
@@ -75,8 +76,14 @@ fn a_finding_stands_although_its_run_is_left_out() {
 #[test]
 fn an_older_state_undoes_nothing_and_a_newer_one_is_taken() {
     let (world, models, id) = reviewed();
+    json(&world, &["state", "export", "../unjudged"]);
     json(&world, &["judge", "finding", &id, "--wrong"]);
     json(&world, &["state", "export", "../older"]);
+    empty_the_home(&world);
+    json(&world, &["state", "import", "../unjudged"]);
+    // Judgments are timed to the second.
+    let second = Timestamp::now().as_second();
+    eventually("the next second", || (Timestamp::now().as_second() > second).then_some(()));
     json(&world, &["judge", "finding", &id, "--useful"]);
     json(&world, &["state", "import", "../older"]);
     assert_eq!(column(&json(&world, &["findings"]), "id"), [id.as_str()]);
