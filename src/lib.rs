@@ -16,6 +16,7 @@ mod pair;
 mod process;
 mod report;
 mod review;
+mod shadow;
 mod store;
 #[cfg(test)]
 mod testing;

@@ -88,6 +88,8 @@ pub(super) enum Command {
     Advise(AdviseArgs),
     /// Measure precision and recall on labelled changes
     Eval(EvalArgs),
+    /// Rebuild a module from its documentation, and compare it with the original
+    Shadow(super::shadow::ShadowArgs),
     #[command(flatten)]
     Daemon(super::daemon::DaemonCommand),
     /// Serve reviews, findings and the gate to a coding agent, over MCP on stdio

@@ -19,6 +19,7 @@ mod pair;
 mod pair_dialogue;
 mod progress;
 mod review;
+mod shadow;
 mod state;
 
 use std::path::PathBuf;
@@ -69,6 +70,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Calibrate(args) => calibrate::run(&place, args),
         Command::Advise(args) => measure::advise(&place, &args),
         Command::Eval(args) => measure::evaluate(&place, &args),
+        Command::Shadow(args) => return shadow::run(&place, args),
         Command::Daemon(command) => return daemon::run(&place, command),
         Command::Mcp => mcp::run(place),
         Command::Doctor(output) => doctor::run(&place, output),

@@ -11,6 +11,7 @@ mod rdjson;
 mod sarif;
 #[cfg(test)]
 mod schema;
+pub(crate) mod shadow;
 pub(crate) mod terminal;
 
 pub(crate) use github::job_summary;

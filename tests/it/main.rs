@@ -22,6 +22,8 @@ mod promises;
 mod rereview;
 mod schedules;
 mod scope;
+mod shadow_blocks;
+mod shadow_runs;
 mod state;
 mod support;
 mod targets;

@@ -3,6 +3,7 @@
 mod attempt;
 mod ledger;
 mod pair;
+mod shadow;
 #[cfg(test)]
 mod tests;
 
