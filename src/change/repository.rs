@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::git::Git;
 use super::objects::{Object, ObjectReader};
+use super::tree::Entry;
 use crate::model::{Commit, Error, Result};
 
 /// The repository of a patch that was reviewed outside of one.
@@ -17,6 +18,7 @@ const USUAL_DEFAULT_BRANCHES: &[&str] = &["main", "master", "trunk"];
 pub(crate) struct Repository {
     pub(super) git: Git,
     objects: Mutex<ObjectReader>,
+    identity: OnceLock<Result<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +34,7 @@ impl Repository {
             return Ok(None);
         };
         let objects = Mutex::new(ObjectReader::start(&git)?);
-        Ok(Some(Arc::new(Self { git, objects })))
+        Ok(Some(Arc::new(Self { git, objects, identity: OnceLock::new() })))
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -41,6 +43,10 @@ impl Repository {
 
     /// The normalised remote, or else the root commit, so that clones share one history.
     pub(crate) fn identity(&self) -> Result<String> {
+        self.identity.get_or_init(|| self.identify()).clone()
+    }
+
+    fn identify(&self) -> Result<String> {
         let remotes = self.git.attempt(&["config", "--get-regexp", r"^remote\..*\.url$"], None)?.unwrap_or_default();
         let remotes: Vec<(&str, &str)> = remotes.lines().filter_map(|line| line.split_once(' ')).collect();
         let remote = remotes.iter().find(|(key, _)| *key == "remote.origin.url").or(remotes.first());
@@ -72,6 +78,25 @@ impl Repository {
 
     pub(super) fn object(&self, name: &str) -> Result<Option<Object>> {
         self.objects.lock().unwrap_or_else(PoisonError::into_inner).read(name)
+    }
+
+    /// Shows `visit` each entry's content, or `None` if it is too large, for as long as it returns true.
+    pub(super) fn read_each(
+        &self,
+        entries: &[&Entry],
+        mut visit: impl FnMut(&Entry, Option<&[u8]>) -> Result<bool>,
+    ) -> Result<()> {
+        const AT_ONCE: usize = 16;
+        for entries in entries.chunks(AT_ONCE) {
+            let ids = entries.iter().map(|entry| entry.id.as_str());
+            let blobs = self.objects.lock().unwrap_or_else(PoisonError::into_inner).read_all(ids)?;
+            for (entry, blob) in entries.iter().zip(blobs) {
+                if !visit(entry, blob.as_ref().filter(|blob| blob.is_whole).map(|blob| blob.bytes.as_slice()))? {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn find(&self, name: &str) -> Result<Option<Revision>> {

@@ -5,7 +5,7 @@ mod github;
 mod gitlab;
 mod guardian;
 mod html;
-mod markdown;
+pub(crate) mod markdown;
 mod phrases;
 mod rdjson;
 mod sarif;

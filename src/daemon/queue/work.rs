@@ -10,7 +10,10 @@ use super::{logged, spool};
 use crate::checks::mask;
 use crate::config::Budget;
 use crate::daemon::Daemon;
-use crate::model::{Allowance, Batch, DAY, Event, FailureKind, Job, JobState, Result, Subject, Time, Verdict};
+use crate::forge::Address;
+use crate::model::{
+    Allowance, Batch, DAY, Event, FailureKind, IntentSource, Job, JobState, Result, Subject, Time, Verdict,
+};
 use crate::review::{self, Answers, Assignment, Options, Scope, Services, SharedRubric};
 
 /// For an engine that is out of quota and not paused.
@@ -143,6 +146,7 @@ fn options(daemon: &Daemon, job: &Job, batch: Option<&Batch>) -> Result<Options>
     });
     Ok(Options {
         intent: order.intent,
+        intent_source: Address::url_in(&order.lineage).map_or(IntentSource::Flag, |_| IntentSource::PullRequest),
         engines: order.engines,
         recipe: order.recipe,
         author_model: order.author_model,
