@@ -7,6 +7,7 @@ mod compare;
 mod export;
 mod git;
 pub(crate) mod guidelines;
+mod hooks;
 pub(crate) mod hunks;
 mod index;
 mod layout;
@@ -22,6 +23,7 @@ mod target;
 mod tree;
 
 pub(crate) use export::Export;
+pub(crate) use hooks::Pushed;
 pub(crate) use patch::MAX_PATCH_BYTES;
 pub(crate) use repository::{NO_REPOSITORY, Repository, normalise_remote};
 pub(crate) use target::{Resolved, Target, checked_out_tree, resolve};

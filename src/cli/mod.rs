@@ -9,8 +9,10 @@ mod exit;
 mod forge;
 mod gate;
 mod history;
+mod hook;
 mod init;
 mod judge;
+mod man;
 mod mcp;
 mod measure;
 mod output;
@@ -19,6 +21,7 @@ mod pair_dialogue;
 mod progress;
 mod review;
 mod shadow;
+mod state;
 mod worker;
 
 use std::path::PathBuf;
@@ -74,7 +77,10 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Worker(args) => worker::run(&place, args),
         Command::Doctor { output, nats } => doctor::run(&place, output, nats),
         Command::Mcp => mcp::run(place),
-        Command::Init(output) => init::run(&place, output),
+        Command::Init(args) => init::run(&place, &args),
+        Command::Hook(args) => return hook::run(&place, &args),
+        Command::State(args) => state::run(&place, &args),
+        Command::Man => man::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tribunal", &mut script);

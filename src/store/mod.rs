@@ -13,6 +13,7 @@ mod pairing;
 mod registry;
 mod runs;
 mod shadow;
+mod state;
 mod upkeep;
 mod watched;
 
@@ -31,6 +32,7 @@ pub(crate) use self::memory::{History, OpenFinding};
 pub(crate) use self::pairing::PairJournal;
 pub(crate) use self::registry::Token;
 pub(crate) use self::runs::{Run, RunSummary};
+pub(crate) use self::state::{State, Tally};
 pub(crate) use self::watched::Watched;
 use crate::model::{Error, Result};
 
