@@ -18,7 +18,6 @@ mod forge_faults;
 mod forge_people;
 mod formats;
 mod gate;
-mod gate;
 mod gitea;
 mod hooks;
 mod install;
