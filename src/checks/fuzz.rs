@@ -47,7 +47,7 @@ const FILES: &[(&str, &str)] = &[
 ];
 
 #[test]
-fn no_text_breaks_a_check() {
+fn fuzzed_text_breaks_no_check() {
     let samples: Vec<String> = FILES.iter().map(|(path, text)| format!("{path}\n{text}")).collect();
     fuzz(&samples.iter().map(String::as_str).collect::<Vec<_>>(), |text| {
         let (path, damaged) = text.split_once('\n').unwrap_or(("a.py", text));
