@@ -11,6 +11,7 @@ mod config;
 mod daemon;
 mod engine;
 mod forge;
+mod keyed;
 mod mcp;
 mod model;
 mod pair;

@@ -22,6 +22,7 @@ mod progress;
 mod review;
 mod shadow;
 mod state;
+mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -41,7 +42,7 @@ use crate::store::Store;
 /// Runs the `tribunal` command with this process's arguments.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    start_logging(matches!(cli.command, Command::Daemon(daemon::DaemonCommand::Serve { .. })));
+    start_logging(matches!(cli.command, Command::Daemon(daemon::DaemonCommand::Serve { .. }) | Command::Worker(_)));
     let exit = dispatch(cli).unwrap_or_else(|error| {
         output::print_error(&error);
         error.kind.into()
@@ -73,8 +74,9 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Eval(args) => measure::evaluate(&place, &args),
         Command::Shadow(args) => return shadow::run(&place, args),
         Command::Daemon(command) => return daemon::run(&place, command),
+        Command::Worker(args) => worker::run(&place, args),
+        Command::Doctor { output, nats } => doctor::run(&place, output, nats),
         Command::Mcp => mcp::run(place),
-        Command::Doctor(output) => doctor::run(&place, output),
         Command::Init(args) => init::run(&place, &args),
         Command::Hook(args) => return hook::run(&place, &args),
         Command::State(args) => state::run(&place, &args),

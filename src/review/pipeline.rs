@@ -74,7 +74,7 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     enter(Stage::Rubric)?;
     let ((chosen, rubric_warning), materials, lessons) = tokio::join!(
         rubric::choose(&scope, &earlier, &caller, &run),
-        gather_materials(&scope),
+        gather_materials(&scope, &services.pool),
         learn(&scope, services)
     );
     let ((context, export), lessons) = (materials?, lessons?);
@@ -178,13 +178,13 @@ async fn learn(scope: &Scope, services: &Services) -> Result<Lessons> {
 }
 
 /// The context for prompts, and the snapshot if an engine reads it from disk.
-async fn gather_materials(scope: &Arc<Scope>) -> Result<(Context, Option<Export>)> {
-    let scope = scope.clone();
+async fn gather_materials(scope: &Arc<Scope>, pool: &Pool) -> Result<(Context, Option<Export>)> {
+    let (scope, is_local) = (scope.clone(), !pool.is_remote());
     blocking(move || {
         if !scope.asks_engines() {
             return Ok((Context::default(), None));
         }
-        let on_disk = scope.snapshot.as_ref().filter(|_| {
+        let on_disk = scope.snapshot.as_ref().filter(|_| is_local).filter(|_| {
             scope.panel.reviewers.iter().chain(&scope.panel.reserves).any(|engine| engine.reads_snapshot())
         });
         std::thread::scope(|threads| {
