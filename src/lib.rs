@@ -10,6 +10,7 @@ mod cli;
 mod config;
 mod daemon;
 mod engine;
+mod folder;
 mod forge;
 mod keyed;
 mod mcp;

@@ -4,12 +4,13 @@
 //! would find the user's configuration and agent instructions in the folders above it.
 
 use std::cmp::Reverse;
-use std::fs::{self, DirBuilder, File, Permissions};
+use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use crate::folder;
 use crate::model::DAY;
 
 /// Below this many files, doing the work afresh costs no more than keeping it.
@@ -77,22 +78,9 @@ impl Shelf {
         folders.sort();
         for (place, (Reverse(used), name)) in folders.into_iter().enumerate() {
             if place >= KEPT_OF_EACH_KIND || used.elapsed().is_ok_and(|idle| idle > KEPT_FOR) {
-                let _ = self.try_lease(&name).map(|lease| remove_all(&lease.folder));
+                let _ = self.try_lease(&name).map(|lease| folder::remove(&lease.folder));
             }
         }
-    }
-}
-
-/// Removes a folder, even one that was made read-only.
-pub(super) fn remove_all(folder: &Path) -> io::Result<()> {
-    fn unlock(folder: &Path) -> io::Result<()> {
-        fs::set_permissions(folder, Permissions::from_mode(0o700))?;
-        let mut inner = fs::read_dir(folder)?.flatten().filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
-        inner.try_for_each(|entry| unlock(&entry.path()))
-    }
-    match unlock(folder) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
-        _ => fs::remove_dir_all(folder),
     }
 }
 

@@ -6,12 +6,13 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use super::cache::{self, LARGE_TREE, Lease, Shelf};
+use super::cache::{LARGE_TREE, Lease, Shelf};
 use super::git::scratch_error;
 use super::repository::Repository;
 use super::roles::folders_above;
 use super::snapshot::Mask;
 use super::tree::Entry;
+use crate::folder;
 use crate::model::{Result, text};
 
 /// For reviews of one repository that run at once. Any more get a folder that is not kept.
@@ -35,7 +36,7 @@ pub(crate) struct Export {
 impl Drop for Export {
     fn drop(&mut self) {
         if self.lease.is_none() {
-            let _ = cache::remove_all(&self.root);
+            let _ = folder::remove(&self.root);
         }
     }
 }
@@ -65,7 +66,7 @@ impl Export {
         let mut before: Vec<&str> = recorded.split_terminator('\0').collect();
         let seal = before.pop();
         if seal.is_none() || seal != export.seal(before.iter().map(|line| path_in(line))).ok().as_deref() {
-            cache::remove_all(&export.root).and_then(|()| fs::create_dir(&export.root)).map_err(scratch_error)?;
+            folder::remove(&export.root).and_then(|()| fs::create_dir(&export.root)).map_err(scratch_error)?;
             before.clear();
         }
         let after = contents.lines();

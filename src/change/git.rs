@@ -9,9 +9,8 @@ use tempfile::TempDir;
 
 use crate::model::{Error, Result, text};
 
-/// Hooks and monitors would run the change's code; the rest would alter what git reports.
+/// A monitor would run the change's code; the rest would alter what git reports.
 const PINNED: &[&str] = &[
-    "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.splitIndex=false",
     "core.safecrlf=false",
@@ -116,15 +115,17 @@ impl Git {
     }
 }
 
-fn plain_git(dir: &Path) -> Command {
+/// Git that runs no hook, asks nothing, and answers in English.
+pub(crate) fn unattended_git(dir: &Path, settings: &[&str]) -> Command {
     let mut command = Command::new("git");
-    command.current_dir(dir).args(PINNED.iter().flat_map(|setting| ["-c", setting])).stdin(Stdio::null());
-    command.envs([
-        ("LC_ALL", "C"),
-        ("GIT_OPTIONAL_LOCKS", "0"),
-        ("GIT_NO_REPLACE_OBJECTS", "1"),
-        ("GIT_TERMINAL_PROMPT", "0"),
-    ]);
+    command.args(["core.hooksPath=/dev/null"].iter().chain(settings).flat_map(|setting| ["-c", setting]));
+    command.current_dir(dir).stdin(Stdio::null()).envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0")]);
+    command
+}
+
+fn plain_git(dir: &Path) -> Command {
+    let mut command = unattended_git(dir, PINNED);
+    command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_NO_REPLACE_OBJECTS", "1")]);
     command
 }
 

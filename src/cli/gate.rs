@@ -70,20 +70,25 @@ pub(super) fn gate(place: &Place, args: &GateArgs) -> Result<Exit> {
 
 pub(super) fn signoff(place: &Place, args: &SignoffArgs) -> Result<()> {
     forge::check_post(args.post, &args.target)?;
-    let signoff = match (&args.target.pr, place.remote()?) {
-        (Some(pull_request), _) if args.post => Session::open(place, pull_request, true)?.post_signoff(&args.reason)?,
+    let record = |store: &Store, question: Question| -> Result<_> {
+        Ok((gate::sign_off(store, &question.content, &place.user()?, &args.reason)?, question.description))
+    };
+    let (signoff, change) = match (&args.target.pr, place.remote()?) {
+        (Some(pull_request), _) if args.post => (
+            Session::open(place, pull_request, true)?.post_signoff(&args.reason)?,
+            format!("pull request {pull_request}"),
+        ),
         (Some(pull_request), _) => {
             let (store, question) = Session::open(place, pull_request, false)?.question(place)?;
-            gate::sign_off(&store, &question.content, &place.user()?, &args.reason)?
+            record(&store, question)?
         }
         (None, Some(client)) => daemon::gate::sign_off(place, &client, &review::target(&args.target)?, &args.reason)?,
         (None, None) => {
-            let content = Question::resolve(&place.dir, &review::target(&args.target)?, place.config()?)?.content;
-            let store = Store::open_existing(&place.home.data)?.ok_or_else(gate::nothing_to_sign_off)?;
-            gate::sign_off(&store, &content, &place.user()?, &args.reason)?
+            let question = Question::resolve(&place.dir, &review::target(&args.target)?, place.config()?)?;
+            record(&Store::open_existing(&place.home.data)?.ok_or_else(gate::nothing_to_sign_off)?, question)?
         }
     };
-    args.output.print(&signoff, terminal::signoff)
+    args.output.print(&signoff, |signoff, width| terminal::signoff(signoff, &change, width))
 }
 
 /// The exit code of `--gate`. Where the verdict just printed does not explain it, the gate's answer does.

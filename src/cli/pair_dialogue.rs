@@ -241,7 +241,12 @@ impl<'a> Dialogue<'a> {
                     say("Undone.")?;
                     return Ok(Next::AskAgain);
                 }
-                Err(error) => say(&format!("Not undone: {error}."))?,
+                Err(error) => {
+                    say(&format!("Not undone: {error}. The finding stays open."))?;
+                    self.session.settle(item, PairOutcome::Deferred)?;
+                    self.journal.clear()?;
+                    return Ok(Next::MoveOn);
+                }
             }
         }
         self.session.settle(item, PairOutcome::Fixed(confirmation.map(|it| it.ruling)))?;

@@ -9,19 +9,17 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::change::{Repository, normalise_remote};
+use crate::change::{Repository, normalise_remote, unattended_git};
 use crate::model::{Error, Result, Time, text};
 
 const READY: &str = ".git/tribunal-ready";
 const DEADLINE: Duration = Duration::from_mins(15);
 /// Reviewed commits must outlive a force push, for as long as their runs can be reviewed again.
-const SETTINGS: &[&str] = &["core.hooksPath=/dev/null", "gc.pruneExpire=never", "gc.autoDetach=false"];
+const SETTINGS: &[&str] = &["gc.pruneExpire=never", "gc.autoDetach=false"];
 const VARIABLES: &[(&str, &str)] = &[
-    ("LC_ALL", "C"),
     ("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh"),
     ("GIT_LITERAL_PATHSPECS", "1"),
     // Nobody is there to answer a prompt.
-    ("GIT_TERMINAL_PROMPT", "0"),
     ("SSH_ASKPASS_REQUIRE", "force"),
     ("SSH_ASKPASS", "false"),
     // Made-up commits get the same id whenever they are made.
@@ -204,8 +202,8 @@ impl Mirror {
 }
 
 fn git_in(dir: &Path) -> Command {
-    let mut command = Command::new("git");
-    command.current_dir(dir).envs(VARIABLES.iter().copied()).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    let mut command = unattended_git(dir, SETTINGS);
+    command.envs(VARIABLES.iter().copied());
     for variable in INHERITED {
         command.env_remove(variable);
     }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tempfile::TempDir;
@@ -15,13 +15,7 @@ use crate::config::Config;
 use crate::model::{Error, Result, text};
 use crate::review::gate::Question;
 
-const SETTINGS: &[&str] = &[
-    "core.hooksPath=/dev/null",
-    "gc.auto=0",
-    "maintenance.auto=false",
-    "http.lowSpeedLimit=1",
-    "http.lowSpeedTime=300",
-];
+const SETTINGS: &[&str] = &["gc.auto=0", "maintenance.auto=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=300"];
 const TARGET: &str = "refs/heads/target";
 
 /// The repository that the command runs in.
@@ -159,10 +153,7 @@ fn authorise(command: &mut Command, url: &str, token: &str) {
 }
 
 fn git(dir: &Path) -> Command {
-    let mut command = Command::new("git");
-    command.current_dir(dir).stdin(Stdio::null()).envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0")]);
-    command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-    command
+    change::unattended_git(dir, SETTINGS)
 }
 
 fn run(command: &mut Command) -> Result<String> {

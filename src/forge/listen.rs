@@ -76,6 +76,7 @@ impl PullRequest {
                     at: Time(approval.at),
                     source,
                     findings: None,
+                    failures: None,
                 });
             }
         }
@@ -163,7 +164,14 @@ impl PullRequest {
             None if comment.is_edited => "it has been edited",
             None => {
                 let source = SignoffSource::ForgeComment;
-                heard.signoffs.push(Signoff { by, reason: tidy(reason), at: Time(comment.at), source, findings: None });
+                heard.signoffs.push(Signoff {
+                    by,
+                    reason: tidy(reason),
+                    at: Time(comment.at),
+                    source,
+                    findings: None,
+                    failures: None,
+                });
                 return Ok(());
             }
         };

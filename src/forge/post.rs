@@ -77,7 +77,7 @@ impl PullRequest {
             self.comment_once(&body, is_there)?;
         }
         let (by, source) = (account.name.clone(), SignoffSource::ForgeComment);
-        Ok(Signoff { by, reason, at: Time::now(), source, findings: None })
+        Ok(Signoff { by, reason, at: Time::now(), source, findings: None, failures: None })
     }
 
     /// The thread comes first, since the comment's marker is what says that the work is done.

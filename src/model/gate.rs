@@ -1,6 +1,6 @@
 //! The gate's answer, and what it rests on. Programs depend on these fields: add, but never rename.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -105,4 +105,6 @@ pub(crate) struct Signoff {
     /// The findings that had been raised by then, which are all that it covers. Null where that
     /// is not known, as for one read from a forge.
     pub(crate) findings: Option<BTreeMap<String, Severity>>,
+    /// Likewise the checks that had failed, and `intent` if that had.
+    pub(crate) failures: Option<BTreeSet<String>>,
 }

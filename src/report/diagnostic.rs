@@ -47,10 +47,12 @@ pub(super) fn is_complete(report: &Report) -> bool {
 
 fn of_verdict(report: &Report) -> Option<Diagnostic<'_>> {
     let has_other_reasons = report.reasons.iter().any(|reason| !REASONS_OF_FINDINGS.contains(&reason.code.as_str()));
-    if !has_other_reasons && is_complete(report) && !report.simulated {
+    let has_open_finding = report.warnings.iter().any(|warning| warning.code == "still_open");
+    if !has_other_reasons && !has_open_finding && is_complete(report) && !report.simulated {
         return None;
     }
-    let caveats = report.warnings.iter().filter(|it| matches!(it.code.as_str(), "engine_failed" | "simulated"));
+    let caveats =
+        report.warnings.iter().filter(|it| matches!(it.code.as_str(), "engine_failed" | "simulated" | "still_open"));
     let (level, severity) = match report.verdict {
         Verdict::Approve => (Level::Warning, Severity::Medium),
         Verdict::NeedsHuman | Verdict::RequestChanges => (Level::Error, Severity::High),

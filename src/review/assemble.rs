@@ -16,8 +16,8 @@ use crate::config::EngineSpec;
 use crate::engine::Caller;
 use crate::model::{
     Call, ChangeSummary, CheckOutcome, CheckSummary, Disposition, EngineStatus, EngineSummary, FileChange, FileSummary,
-    Finding, IntentAlignment, IntentSource, LineKind, REPORT_SCHEMA, Reason, Report, RubricSummary, RunUsage, Snr,
-    Stage, Step, Usage, thousandths,
+    Finding, IntentAlignment, IntentSource, LineKind, REPORT_SCHEMA, Raised, Reason, Report, RubricSummary, RunUsage,
+    Snr, Stage, Step, Usage, thousandths,
 };
 use crate::store::Run;
 
@@ -39,6 +39,7 @@ pub(super) struct Results<'a> {
     pub(super) fixed: Vec<Finding>,
     /// Findings of earlier reviews that are neither fixed nor raised again.
     pub(super) unrepeated: Vec<Finding>,
+    pub(super) inherited: Vec<Raised>,
     pub(super) lessons: &'a Lessons,
 }
 
@@ -106,6 +107,7 @@ impl Results<'_> {
             particulars,
             change_digest: scope.change().digest.clone(),
             lineage: scope.unmasked.lineage.clone(),
+            inherited: self.inherited,
         }
     }
 

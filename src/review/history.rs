@@ -14,7 +14,8 @@ use super::judge::Judged;
 use super::normalize::{Origin, Witness};
 use super::site;
 use crate::model::{
-    CheckOutcome, CheckResult, Claim, Disposition, FileChange, Finding, FindingState, LineKind, Side, Tier, text,
+    CheckOutcome, CheckResult, Claim, DiffLine, Disposition, FileChange, Finding, FindingState, LineKind, Raised, Side,
+    Tier, text,
 };
 use crate::store::{History, OpenFinding};
 
@@ -24,6 +25,8 @@ pub(super) struct Settled {
     pub(super) mended: Vec<OpenFinding>,
     /// Still open, although this review did not raise them.
     pub(super) unrepeated: Vec<OpenFinding>,
+    /// Those of them that engines found in lines that this change has too.
+    pub(super) inherited: Vec<Raised>,
     pub(super) history: History,
 }
 
@@ -142,7 +145,28 @@ impl Continuity<'_> {
         }
         next.open.extend(unrepeated.iter().cloned());
         let mended = fixed.iter().filter(|open| !self.is_untouched(open)).cloned().collect();
-        Settled { fixed: fixed.into_iter().map(|open| open.finding).collect(), mended, unrepeated, history: next }
+        let inherited = unrepeated.iter().filter_map(|open| self.inherit(open)).collect();
+        Settled {
+            inherited,
+            fixed: fixed.into_iter().map(|open| open.finding).collect(),
+            mended,
+            unrepeated,
+            history: next,
+        }
+    }
+
+    /// A rebase or an unrelated commit makes new content, and must not shed a finding by that alone.
+    fn inherit(&self, open: &OpenFinding) -> Option<Raised> {
+        let code = &self.briefing.scope.code;
+        let (claim, _) = anchor::place(code, open.finding.claim());
+        let is_there = |line: &DiffLine| claim.line == if claim.side == Side::New { line.new } else { line.old };
+        let is_shown = code.change.file(&claim.path)?.hunks.iter().flat_map(|hunk| &hunk.lines).any(is_there);
+        (is_shown && open.finding.tier != Tier::Check && self.is_untouched(open)).then(|| Raised {
+            finding: Finding { path: claim.path, line: claim.line, end_line: claim.end_line, ..open.finding.clone() },
+            disposition: open.disposition,
+            run: open.run.clone(),
+            particulars: open.particulars.clone(),
+        })
     }
 
     /// Silence counts only from whoever found it, and from an engine only if the code has changed.

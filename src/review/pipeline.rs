@@ -105,7 +105,8 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     enter(Stage::Arbitrate)?;
     let mut judged = judge::judge_in_scope(&session.briefing, &standards, &electorate, clusters);
     enter(Stage::Filter)?;
-    let Settled { fixed, mended, unrepeated, mut history } = continuity.settle(&mut judged, &inspection.outcomes, &run);
+    let Settled { fixed, mended, unrepeated, inherited, mut history } =
+        continuity.settle(&mut judged, &inspection.outcomes, &run);
     if chosen.source == RubricSource::MetaJudge {
         history.rubrics.insert(scope.recipe.name.clone(), chosen.rubric.clone());
     }
@@ -127,6 +128,7 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
         judged,
         fixed,
         unrepeated: unrepeated.into_iter().map(|open| open.finding).collect(),
+        inherited,
         lessons: &lessons,
     };
     let finished = results.into_run();

@@ -114,6 +114,10 @@ impl Pending {
             merge.blocks.iter().any(|it| it.kept == Keep::Shadow && Dialect::of(&it.path) == Some(Dialect::C));
         merge.regressions = trial::regressions(&before, &after);
         merge.regressions.retain(|regression| is_new_code || regression.code != trial::SLOWER);
+        let sources = configured.iter().flat_map(|(_, module)| &module.sources).map(|path| path.as_str());
+        if is_new_code && merge.regressions.is_empty() && bench.ignores(sources.collect::<Vec<_>>()).await? {
+            merge.regressions.push(crate::model::Reason::new("not_built", trial::UNBUILT));
+        }
         if before.tests.total == 0 {
             let message = "no test was seen to run before the merge, so no test can be seen to regress";
             merge.warnings.push(Reason::new("no_tests", message));

@@ -9,7 +9,7 @@ use super::seats::{self, Seats};
 use super::signatures::signatures;
 use super::standing::Project;
 use super::survey::Survey;
-use super::trial::{Bench, Measurement};
+use super::trial::{Bench, Measurement, UNBUILT};
 use crate::checks::mask;
 use crate::config::{Budget, Config, EngineSpec, POLICY_FILE, yaml};
 use crate::engine::{Caller, Failure};
@@ -18,6 +18,8 @@ use crate::model::{Error, Reason, Result, Role, RunUsage, Time, Usage, text, tho
 use crate::review::Services;
 
 const SCHEMA: u32 = 1;
+/// Without white space. Anything shorter is found in any code.
+const SHORTEST_QUOTE: usize = 5;
 
 pub(crate) struct Options<'a> {
     pub(crate) run: String,
@@ -142,6 +144,9 @@ impl Run<'_> {
                 let baseline = self.bench.measure(&placed).await?;
                 let original = baseline.against(&baseline);
                 if has_tests(&original) {
+                    if self.bench.ignores(self.materials.source_paths()).await? {
+                        return Err(Error::input(UNBUILT).hint("set `shadow.build` in your configuration"));
+                    }
                     let shadow = self.bench.measure(&self.materials.shadow_side(&placed, &self.survey)?).await?;
                     return Ok((Some(placed), original, shadow.against(&baseline)));
                 }
@@ -187,7 +192,9 @@ impl Run<'_> {
         for algorithm in algorithms.iter_mut().filter(|algorithm| algorithm.correct) {
             let quote = squeezed(&algorithm.quote.replace("...", "…"));
             let is_in = |file: &String| quote.split('…').all(|part| file.contains(part));
-            algorithm.correct = quote.contains(char::is_alphanumeric) && code.iter().any(is_in);
+            let says_something =
+                quote.split('…').any(|part| part.len() >= SHORTEST_QUOTE && part.contains(char::is_alphanumeric));
+            algorithm.correct = says_something && code.iter().any(is_in);
             if !algorithm.correct {
                 let message = format!("`{}` was ruled correct without a quote from the shadow", algorithm.name);
                 self.warn("no_evidence", format!("{message}, so it does not count"));

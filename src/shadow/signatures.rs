@@ -53,7 +53,29 @@ fn canonical(function: Node) -> Option<String> {
             tokens.push(node.text().to_owned());
         }
     }
-    Some(tokens.join(" ").replace("( void )", "( )").replace("unsigned int", "unsigned"))
+    Some(with_plain_parameters(&tokens.join(" ")).replace("( void )", "( )").replace("unsigned int", "unsigned"))
+}
+
+/// To a caller an array is a pointer, `const` may stand on either side of a type, and a
+/// parameter's own `const` is nothing. Templates and function pointers are left as written.
+fn with_plain_parameters(signature: &str) -> String {
+    let parts = signature.split_once(" ( ").and_then(|(start, rest)| Some((start, rest.rsplit_once(" )")?)));
+    let Some((start, (list, end))) = parts.filter(|(_, (list, _))| !list.contains(['(', '<'])) else {
+        return signature.to_owned();
+    };
+    let plain = |parameter: &str| {
+        let array = parameter.split_once(" [").and_then(|(element, rest)| Some((element, rest.split_once(']')?.1)));
+        let parameter = array.map_or(parameter.to_owned(), |(element, rest)| format!("{element} *{rest}"));
+        let mut words: Vec<&str> = parameter.split(' ').collect();
+        let is_indirection = |word: &&str| word.starts_with(['*', '&']);
+        let own = words.iter().rposition(is_indirection).unwrap_or(0);
+        let own = words.split_off(own).into_iter().filter(|word| !matches!(*word, "const" | "restrict"));
+        words.extend(own);
+        let base = words.iter().position(is_indirection).unwrap_or(words.len());
+        words[..base].sort_by_key(|word| *word != "const");
+        words.join(" ")
+    };
+    format!("{start} ( {} ){end}", list.split(" , ").map(plain).collect::<Vec<_>>().join(" , "))
 }
 
 fn inner_declarator<'a>(outer: &Node<'a>) -> Option<Node<'a>> {
@@ -83,6 +105,8 @@ mod tests {
             ),
             ("a.c", "int f(void) {}", "static int g(int x) {} int f() {}", true),
             ("a.c", "void f(int (*g)(int a), int v[4]) {}", "void f(int (*h)(int), int w[4]) {}", true),
+            ("a.c", "int f(const T *p, T n) {}", "int f(const T p[], const T n) {}", true),
+            ("a.c", "int f(const T *p) {}", "int f(T const *const p) {}", true),
             ("a.c", "int f(int n) {}", "long f(int n) {}", false),
             ("a.c", "int f(const char *s) {}", "int f(char *s) {}", false),
             ("a.c", "int f(int n) {}", "static int f(int n) {}", false),

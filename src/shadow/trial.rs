@@ -1,6 +1,6 @@
 //! Builds, tests and times one version of the project.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
@@ -13,6 +13,7 @@ use crate::config::shadow::Commands;
 use crate::model::shadow::{Confinement, Trial, TrialOutcome};
 use crate::model::{Reason, Result, text, thousandths};
 
+pub(super) const UNBUILT: &str = "the tests pass whatever the sources hold, so nothing builds them";
 pub(super) const SLOWER: &str = "benchmark_slower";
 const BENCHMARK_RUNS: usize = 3;
 /// A benchmark has changed only if it has by this factor and by this many seconds.
@@ -56,6 +57,14 @@ impl Bench<'_> {
             measurement.benchmark_seconds = Some(thousandths(fastest));
         }
         Ok(measurement)
+    }
+
+    /// Tests that pass with the sources spoilt run something that was built earlier.
+    pub(super) async fn ignores(&self, sources: impl IntoIterator<Item = impl Into<PathBuf>>) -> Result<bool> {
+        let spoil = |path: PathBuf| Edit { path, before: None, after: b"#error this file must be compiled\n".into() };
+        let spoilt: Vec<Edit> = sources.into_iter().map(Into::into).map(spoil).collect();
+        let untimed = Bench { commands: Commands { benchmark: None, ..self.commands }, ..*self };
+        Ok(untimed.measure(&spoilt).await?.outcome == TrialOutcome::Passed)
     }
 
     fn conclude(&self, ran: Ran, if_failed: TrialOutcome, tally: Tally, scratch: &Scratch) -> Measurement {

@@ -31,6 +31,9 @@ pub(crate) struct Run {
     pub(crate) change_digest: String,
     /// The line of work that it belongs to.
     pub(crate) lineage: String,
+    /// Earlier runs' open findings on code that this change still has, which it did not raise again.
+    #[serde(default)]
+    pub(crate) inherited: Vec<Raised>,
 }
 
 impl Run {
@@ -38,17 +41,21 @@ impl Run {
         ContentId { repository: self.report.repository.clone(), digest: self.change_digest.clone() }
     }
 
-    /// What it reported or held. Scripted findings are held against nothing.
+    /// What it reported, held or inherited. Scripted findings are held against nothing.
     pub(crate) fn raised(&self) -> impl Iterator<Item = Raised> {
-        let counts = |disposition| disposition != Disposition::Rejected && !self.report.simulated;
-        self.report.all_findings().filter(move |(disposition, _)| counts(*disposition)).map(|(disposition, finding)| {
-            Raised {
-                finding: finding.clone(),
-                disposition,
-                run: self.report.run.clone(),
-                particulars: self.particulars.get(&finding.id).cloned().unwrap_or_default(),
-            }
-        })
+        let own = self.report.all_findings().filter(|(disposition, _)| *disposition != Disposition::Rejected);
+        let own = own.map(|(disposition, finding)| Raised {
+            finding: finding.clone(),
+            disposition,
+            run: self.report.run.clone(),
+            particulars: self.particulars.get(&finding.id).cloned().unwrap_or_default(),
+        });
+        own.chain(self.inherited.iter().cloned()).filter(|_| !self.report.simulated)
+    }
+
+    /// Whether it failed for a reason that the gate remembers, besides findings.
+    pub(crate) fn has_lasting_failure(&self) -> bool {
+        self.report.reasons.iter().any(|reason| matches!(reason.code.as_str(), "check_failed" | "intent_failed"))
     }
 }
 

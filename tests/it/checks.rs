@@ -69,7 +69,7 @@ fn a_hint_is_reported_only_on_a_models_word() {
     assert_eq!(places(&alone), [""; 0]);
     assert_eq!(column(&alone["held"], "title"), ["Imported module `./parser` does not exist"]);
     assert_eq!(check(&alone, "unknown_imports")["result"], "WARN");
-    assert!(!column(&alone["reasons"], "code").iter().any(|code| *code == "held_finding"));
+    assert!(!column(&alone["reasons"], "code").contains(&"held_finding"));
 
     let models = Models::seat(&world, &["a", "b"]);
     assert_eq!(places(&world.review(&[])), ["unknown_imports web/app.js:1"]);

@@ -62,6 +62,33 @@ fn a_serious_finding_stands_through_reruns_until_a_person_dismisses_it() {
 }
 
 #[test]
+fn an_unrelated_commit_does_not_shed_a_finding_and_a_fix_does() {
+    let world = World::with_change();
+    let models = Models::seat(&world, &["a", "b"]);
+    models.find("a b", &[finding(json!({}))]);
+    world.review(&[]);
+    models.find("a b", &[]);
+    world.write("src/more.py", "LIMIT = 3\n").commit("Add a limit");
+    world.review(&["--commit", "HEAD"]);
+    gate(&world, &["--commit", "HEAD"], 0);
+    assert_ne!(world.run(&["review", "--no-cache", "--format", "gitlab"]).json(), json!([]));
+    assert_eq!(unmet(&gate(&world, &[], 1)), ["open_findings"]);
+
+    world.write("src/stats.py", STATS_WITH_MEAN.replace("len(values)", "max(len(values), 1)")).commit("Guard it");
+    world.review(&[]);
+    gate(&world, &[], 0);
+}
+
+#[test]
+fn an_approval_by_the_model_that_turns_out_to_be_the_author_needs_a_person() {
+    let world = World::with_change();
+    let _models = Models::seat(&world, &["a"]);
+    world.review(&[]);
+    assert_eq!(world.review(&["--author-model", "a"])["verdict"], "REFUSED");
+    gate(&world, &[], 3);
+}
+
+#[test]
 fn a_dismissal_opens_the_gate_without_a_rerun_but_not_for_a_graver_claim() {
     let world = World::with_change();
     let models = Models::seat(&world, &["a", "b"]);
@@ -123,7 +150,13 @@ fn leaving_out_the_intent_or_the_test_results_undoes_no_failure() {
         |case: &str| world.file("junit.xml", format!("<testsuite><testcase name='t'>{case}</testcase></testsuite>"));
     world.review(&["--junit", &results("<failure message='no'/>")]);
     assert_eq!(world.review(&[])["verdict"], "APPROVE");
+    world.review(&["--junit", &results("<skipped/>")]);
     assert!(unmet(&gate(&world, &[], 1)).contains(&"checks"));
+    let state = world.path("state").display().to_string();
+    world.run(&["state", "export", &state, "--runs", "1"]);
+    std::fs::remove_file(world.path("tribunal/store.redb")).unwrap();
+    world.run(&["state", "import", &state]);
+    gate(&world, &[], 1);
 
     world.write("src/more.py", "LIMIT = 3\n").commit("Add a limit");
     models.on("a b", "review", |asked| {
@@ -136,6 +169,8 @@ fn leaving_out_the_intent_or_the_test_results_undoes_no_failure() {
     assert_eq!(world.review(&["--intent", "Add the median"])["intent_alignment"], "FAIL");
     assert_eq!(world.review(&[])["verdict"], "APPROVE");
     assert_eq!(unmet(&gate(&world, &[], 1)), ["intent_alignment"]);
+    world.review(&["--intent", "Add things", "--engines", "a"]);
+    gate(&world, &[], 1);
     world.review(&["--intent", "Add the mean and a limit"]);
     gate(&world, &[], 0);
 }
@@ -178,6 +213,10 @@ fn a_sign_off_covers_that_content_and_the_findings_known_by_then() {
     let signoff = &gate(&world, &[], 0)["signoff"];
     assert_eq!((&signoff["by"], &signoff["reason"]), (&json!("Release Manager"), &json!("Read it twice")));
     assert_eq!(world.run(&["review", "--gate"]).code, Some(0));
+    let failed = world.file("junit.xml", "<testsuite><testcase name='t'><failure/></testcase></testsuite>");
+    assert_eq!(world.run(&["review", "--gate", "--junit", &failed]).code, Some(1));
+    assert!(world.run(&["signoff", "--reason", "It is flaky"]).stdout.contains("the failure of `test`"));
+    gate(&world, &[], 0);
 
     models.find("a b", &[finding(json!({}))]);
     world.review(&["--no-cache"]);

@@ -144,6 +144,12 @@ fn a_broken_rule_gives_its_file_and_line_and_stops_a_merge() {
 }
 
 #[test]
+fn prose_with_conditionals_of_its_own_is_left_alone() {
+    let world = folder(&[("README.md", "<!-- #if DEBUG -->\n"), ("notes.tex", "% #if you want more\n")]);
+    assert_eq!(world.run(&["shadow", "lint"]).code, Some(0));
+}
+
+#[test]
 fn a_macro_in_code_must_be_in_its_own_card() {
     let rules = |card: &str, path: &str| {
         let world = folder(&[("src/a.c", BLOCK), ("kb/ring.md", card), ("README.md", "About.")]);

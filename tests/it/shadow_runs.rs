@@ -323,3 +323,11 @@ fn a_schedule_runs_the_most_urgent_module_on_the_default_branch() {
     }
     assert_eq!(json_of(&world, &["score"])["total"], 0.854);
 }
+
+#[test]
+fn tests_that_run_an_earlier_build_earn_nothing() {
+    let world = example();
+    assert!(world.sealed("make").output().unwrap().status.success());
+    edit(&world, "config.yaml", "  build: make\n", "");
+    shadow(&world, &["run", "S02"]).assert_fails(2, "nothing builds them");
+}

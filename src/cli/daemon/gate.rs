@@ -13,10 +13,17 @@ pub(in crate::cli) fn ask(place: &Place, client: &Client, target: &Target) -> Re
     block_on(send_local_change(place, client, "gate", target, Submission::default()))?
 }
 
-pub(in crate::cli) fn sign_off(place: &Place, client: &Client, target: &Target, reason: &str) -> Result<Signoff> {
+/// With the description of what was signed off.
+pub(in crate::cli) fn sign_off(
+    place: &Place,
+    client: &Client,
+    target: &Target,
+    reason: &str,
+) -> Result<(Signoff, String)> {
     block_on(async {
         let answer: GateAnswer = send_local_change(place, client, "gate", target, Submission::default()).await?;
         let run = answer.run.ok_or_else(gate::nothing_to_sign_off)?;
-        client.post(&["reviews", &run, "signoffs"], &NewSignoff { reason: reason.to_owned() }).await
+        let signoff = client.post(&["reviews", &run, "signoffs"], &NewSignoff { reason: reason.to_owned() }).await?;
+        Ok((signoff, answer.description))
     })?
 }

@@ -1,14 +1,15 @@
 //! A snapshot as a tar archive, and as the folder that a worker makes of one. Everything blocks.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Seek};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
 use super::wire::Fault;
+use crate::folder;
 use crate::model::{Error, Result, SearchHit, Source, Tree, text};
 
 /// The tree's text files, and the archive's SHA-256. The same tree always gives the same bytes.
@@ -54,7 +55,7 @@ impl Unpacked {
         fs::create_dir(&root).map_err(failed)?;
         let mut unpacked = Self { root, paths: Arc::default() };
         unpacked.paths = extract(archive, &unpacked.root).map_err(failed)?.into();
-        set_folder_modes(&unpacked.root, 0o500).map_err(failed)?;
+        folder::set_modes(&unpacked.root, 0o500).map_err(failed)?;
         Ok(unpacked)
     }
 }
@@ -82,21 +83,9 @@ fn extract(archive: File, root: &Path) -> io::Result<Vec<String>> {
     Ok(paths)
 }
 
-fn set_folder_modes(folder: &Path, mode: u32) -> io::Result<()> {
-    fs::set_permissions(folder, Permissions::from_mode(mode))?;
-    fs::read_dir(folder)?.try_for_each(|entry| match entry? {
-        entry if entry.file_type()?.is_dir() => set_folder_modes(&entry.path(), mode),
-        _ => Ok(()),
-    })
-}
-
-pub(super) fn remove_read_only(folder: &Path) {
-    let _ = set_folder_modes(folder, 0o700).and_then(|()| fs::remove_dir_all(folder));
-}
-
 impl Drop for Unpacked {
     fn drop(&mut self) {
-        remove_read_only(&self.root);
+        let _ = folder::remove(&self.root);
     }
 }
 

@@ -37,9 +37,16 @@ pub(crate) fn gate(answer: &GateAnswer, width: usize) -> String {
     format!("{}\n", page.finish().trim_end())
 }
 
-pub(crate) fn signoff(signoff: &Signoff, width: usize) -> String {
+pub(crate) fn signoff(signoff: &Signoff, change: &str, width: usize) -> String {
     let mut page = Page::new(width);
+    page.line(&[(BOLD, change)]);
     page.paragraph(&[], (PLAIN, ""), (PLAIN, &signed(signoff)));
+    let findings = signoff.findings.iter().flatten().map(|(id, severity)| format!("{severity} finding {id}"));
+    let covered: Vec<String> =
+        findings.chain(signoff.failures.iter().flatten().map(|it| format!("the failure of `{it}`"))).collect();
+    if !covered.is_empty() {
+        page.paragraph(&[], (PLAIN, ""), (PLAIN, &format!("It covers {}.", text::sample(&covered))));
+    }
     page.finish()
 }
 
@@ -53,8 +60,8 @@ fn next_step(answer: &GateAnswer) -> Option<&'static str> {
         GateOutcome::NoReview => "Run `tribunal review` on the same target.",
         _ if !answer.open_findings.is_empty() => {
             "Fix each finding, or dismiss it with `tribunal judge finding ID --wrong --run RUN`. \
-             A person can also let the change ship with `tribunal signoff --reason TEXT`."
+             A person can also let it ship with `tribunal signoff --reason TEXT` and the same target."
         }
-        _ => "A person can let the change ship with `tribunal signoff --reason TEXT`.",
+        _ => "A person can let it ship with `tribunal signoff --reason TEXT` and the same target.",
     })
 }

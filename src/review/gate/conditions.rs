@@ -9,13 +9,25 @@ use crate::config::Gate;
 use crate::model::ConditionResult::{Fail, NeedsHuman, Pass};
 use crate::model::{
     CheckResult, Condition, ConditionResult, Disposition, EngineStatus, EngineSummary, IntentAlignment, IntentSource,
-    Period, Raised, Report, Time, Verdict, text,
+    Period, Raised, Reason, Report, Time, Verdict, text,
 };
 use crate::review::{panel, scope, verdict};
 use crate::store::Run;
 
 /// The reasons that `open_findings`, `checks` and `intent_alignment` weigh afresh, over every run.
 const WEIGHED_AFRESH: &[&str] = &["critical_finding", "finding", "held_finding", "check_failed", "intent_failed"];
+
+const INTENT: &str = "intent";
+
+/// The checks that failed the review, and [`INTENT`] if that did.
+pub(super) fn failures(report: &Report) -> impl Iterator<Item = &'static str> {
+    let has_failed = |name: &&str| report.reasons.iter().any(|reason| verdict::is_failure_of(reason, name));
+    verdict::DECISIVE_CHECKS.iter().copied().filter(has_failed).chain(objection(report).map(|_| INTENT))
+}
+
+fn objection(report: &Report) -> Option<&Reason> {
+    report.reasons.iter().find(|reason| reason.code == "intent_failed")
+}
 
 pub(super) struct Evidence<'a> {
     pub(super) question: &'a Question,
@@ -115,6 +127,16 @@ impl<'a> Evidence<'a> {
             let faults = self.question.policy_faults.iter();
             doubts.extend(faults.map(|fault| (NeedsHuman, format!("the policy cannot be read: {fault}"))));
         }
+        // Trailers can name the author only after the work has been reviewed and committed.
+        let seated = families(report, |_| true);
+        let is_by_author = |other: &Run| {
+            other.report.reasons.iter().any(|reason| reason.code == "self_grading")
+                && families(&other.report, |_| true).is_superset(&seated)
+                && other.report.engines.iter().all(|author| report.engines.iter().any(|it| it.name == author.name))
+        };
+        if self.runs.iter().skip_while(|other| other.report.run != report.run).skip(1).any(is_by_author) {
+            doubts.push((NeedsHuman, "a later run found that its reviewer wrote the change".to_owned()));
+        }
         let afresh = [self.open_findings(), self.checks(), self.intent(report)];
         let worst_afresh = afresh.iter().map(|it| it.result).max().filter(|_| report.verdict != Verdict::Approve);
         let result = doubts.iter().map(|(result, _)| *result).chain(worst_afresh).max().unwrap_or(Pass);
@@ -140,31 +162,53 @@ impl<'a> Evidence<'a> {
     }
 
     /// Leaving out a build's or a test's results does not undo their failure: only later results do.
-    fn checks(&self) -> Condition {
+    fn failed_checks(&self) -> Vec<&'static str> {
         let has_failed = |name: &&str| {
             let result = |run: &Run| run.report.checks.iter().find(|check| check.name == *name).map(|it| it.result);
-            let has_run = |run: &&Run| result(run).is_some_and(|result| result != CheckResult::NotChecked);
+            let has_run = |run: &&Run| match result(run) {
+                None | Some(CheckResult::NotChecked) => false,
+                // No test ran.
+                Some(CheckResult::Warn) => *name != "test",
+                Some(CheckResult::Pass | CheckResult::Fail) => true,
+            };
             let Some(run) = self.runs.iter().rfind(has_run) else { return false };
             let found: Vec<Raised> =
                 run.raised().filter(|it| it.particulars.checks.iter().any(|check| check == name)).collect();
             let is_dismissed = !found.is_empty() && found.iter().all(|it| self.precedents.apply(it).is_none());
-            run.report.reasons.iter().any(|reason| verdict::is_failure_of(reason, name)) && !is_dismissed
+            failures(&run.report).any(|failed| failed == *name) && !is_dismissed
         };
-        match verdict::DECISIVE_CHECKS.iter().copied().filter(has_failed).collect::<Vec<_>>() {
+        verdict::DECISIVE_CHECKS.iter().copied().filter(has_failed).collect()
+    }
+
+    fn checks(&self) -> Condition {
+        match self.failed_checks() {
             failed if failed.is_empty() => met("checks", true, "none that decides has failed"),
             failed => met("checks", false, format!("{} failed", failed.join(", "))),
         }
     }
 
-    /// Leaving out the intent does not undo a failure to match it: only matching a stated one does.
-    fn intent(&self, report: &Report) -> Condition {
-        let is_stated = |report: &&Report| {
-            report.intent_alignment != IntentAlignment::NotChecked
-                && report.intent.as_ref().is_some_and(|intent| intent.source != IntentSource::CommitMessages)
+    /// Only a corrected intent undoes a failure to match one, and only before no lesser a panel.
+    fn failed_intent(&self) -> Option<(&'a Report, &'a Reason)> {
+        let reports = || self.runs.iter().map(|run| &run.report);
+        let corrects = |failed: &Report, later: &Report| {
+            let needed = families(failed, has_answered).len().min(self.families_needed(later));
+            let stated = later.intent.as_ref().filter(|intent| intent.source != IntentSource::CommitMessages);
+            later.intent_alignment == IntentAlignment::Pass
+                && stated.is_some_and(|intent| failed.intent.as_ref().is_none_or(|old| old.text != intent.text))
+                && families(later, has_answered).len() >= needed
+                && (later.recipe == failed.recipe || self.policy().recipes.contains(&later.recipe))
         };
-        let stated = self.runs.iter().map(|run| &run.report).rfind(is_stated);
-        let objection = stated.and_then(|it| Some((it, it.reasons.iter().find(|why| why.code == "intent_failed")?)));
-        let (result, message) = match (objection, report.intent_alignment) {
+        let stands = |(at, failed): &(usize, &Report)| !reports().skip(at + 1).any(|later| corrects(failed, later));
+        reports().enumerate().rev().filter(stands).find_map(|(_, report)| Some((report, objection(report)?)))
+    }
+
+    /// As [`failures`] names them.
+    pub(super) fn standing_failures(&self) -> Vec<&'static str> {
+        self.failed_checks().into_iter().chain(self.failed_intent().map(|_| INTENT)).collect()
+    }
+
+    fn intent(&self, report: &Report) -> Condition {
+        let (result, message) = match (self.failed_intent(), report.intent_alignment) {
             (Some((failed, why)), _) if failed.run == report.run => (Fail, why.message.clone()),
             (Some((failed, why)), _) => (Fail, format!("in run {}, {}", failed.run, why.message)),
             (None, IntentAlignment::Pass) => (Pass, "PASS".to_owned()),
@@ -192,7 +236,7 @@ impl<'a> Evidence<'a> {
         let has_nothing_to_read = report.reasons.iter().any(|reason| reason.code == "nothing_to_read");
         let names =
             if seated.is_empty() { "none".to_owned() } else { Vec::from_iter(seated.iter().copied()).join(", ") };
-        met("families", seated.len() >= needed || has_nothing_to_read, format!("{names}; {needed} needed"))
+        met("families", seated.len() >= needed || has_nothing_to_read, format!("{names} seated; {needed} needed"))
     }
 
     fn age(&self, report: &Report) -> Condition {

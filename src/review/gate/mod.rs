@@ -24,7 +24,7 @@ const MAX_REASON_CHARS: usize = 2000;
 #[derive(Clone)]
 pub(crate) struct Question {
     pub(crate) content: ContentId,
-    description: String,
+    pub(crate) description: String,
     base_tree: Option<String>,
     head_tree: Option<String>,
     config: Config,
@@ -114,13 +114,15 @@ pub(crate) fn sign_off(store: &Store, content: &ContentId, by: &str, reason: &st
     if record.runs.is_empty() {
         return Err(nothing_to_sign_off());
     }
+    let failures =
+        Some(record.runs.iter().flat_map(|run| conditions::failures(&run.report)).map(str::to_owned).collect());
     let mut findings = BTreeMap::new();
     for Raised { finding, .. } in record.raised {
         let gravest = findings.entry(finding.id).or_insert(finding.severity);
         *gravest = finding.severity.max(*gravest);
     }
     let (by, source) = (by.to_owned(), SignoffSource::Direct);
-    let signoff = Signoff { by, reason, at: Time::now(), source, findings: Some(findings) };
+    let signoff = Signoff { by, reason, at: Time::now(), source, findings: Some(findings), failures };
     store.add_signoff(content, signoff.clone())?;
     Ok(signoff)
 }
@@ -181,7 +183,7 @@ impl Record {
         let is_wanted = outcome != GateOutcome::Passed && report.is_some();
         let (mut signoff, mut short) = (None, None);
         for candidate in self.signoffs.iter().filter(|_| is_wanted) {
-            match standing::shortfall(candidate, outcome, &evidence.standing) {
+            match standing::shortfall(candidate, outcome, &evidence.standing, &evidence.standing_failures()) {
                 None => signoff = Some(candidate.clone()),
                 Some(why) => short = Some(format!("the sign-off by {} {why}", candidate.by)),
             }

@@ -77,9 +77,18 @@ pub(super) fn standing(raised: &[Raised], precedents: &Precedents, fail_on: Seve
 }
 
 /// Why a sign-off does not lift this outcome, if it does not.
-pub(super) fn shortfall(signoff: &Signoff, outcome: GateOutcome, standing: &[Raised]) -> Option<String> {
+pub(super) fn shortfall(
+    signoff: &Signoff,
+    outcome: GateOutcome,
+    standing: &[Raised],
+    failures: &[&str],
+) -> Option<String> {
     if signoff.source == SignoffSource::ForgeApproval && outcome != GateOutcome::NeedsHuman {
         return Some("is an approval, which settles NEEDS_HUMAN and nothing else".to_owned());
+    }
+    let is_news = |name: &&&str| signoff.failures.as_ref().is_some_and(|seen| !seen.contains(**name));
+    if let Some(name) = failures.iter().find(is_news) {
+        return Some(format!("came before the failure of `{name}`"));
     }
     let seen = signoff.findings.as_ref()?;
     let is_unseen = |it: &&Raised| seen.get(&it.finding.id).is_none_or(|severity| *severity < it.finding.severity);

@@ -23,11 +23,12 @@ pub(super) enum Dialect {
 
 impl Dialect {
     pub(super) fn of(path: &str) -> Option<Self> {
-        match path.rsplit_once('.')?.1.to_lowercase().as_str() {
+        // A template for the file, as configure scripts use.
+        match path.strip_suffix(".in").unwrap_or(path).rsplit_once('.')?.1.to_lowercase().as_str() {
             "c" | "h" | "cc" | "cpp" | "cxx" | "c++" | "hh" | "hpp" | "hxx" | "h++" | "inc" | "inl" | "ipp" | "tpp"
-            | "tcc" | "cppm" | "ixx" | "cu" | "cuh" => Some(Self::C),
-            "md" | "markdown" => Some(Self::Markdown),
-            "tex" | "ltx" | "latex" | "sty" => Some(Self::Latex),
+            | "tcc" | "cppm" | "ixx" | "cu" | "cuh" | "def" => Some(Self::C),
+            "md" | "mdx" | "markdown" => Some(Self::Markdown),
+            "tex" | "ltx" | "latex" | "sty" | "tikz" => Some(Self::Latex),
             _ => None,
         }
     }

@@ -36,10 +36,11 @@ pub(super) fn parse(
     ids: &Ids,
     faults: &mut Vec<Fault>,
 ) -> (Vec<Block>, Vec<Switch>) {
-    // Code with no shadow macro is none of our business, however its conditionals stand.
+    // A file with no shadow macro is none of our business, however its conditionals stand.
     let has_macro = |text: &str| !ids.macros_in(text, dialect).is_empty();
     let is_ours = |it: &Statement| has_macro(&it.code) || document.lines(it.lines.clone()).any(has_macro);
-    if dialect == Dialect::C && !statements.iter().any(is_ours) {
+    let opens = |it: &Statement| it.directive().is_some_and(|(name, _)| name.starts_with("if"));
+    if (dialect == Dialect::C || statements.iter().any(opens)) && !statements.iter().any(is_ours) {
         return (Vec::new(), Vec::new());
     }
     let mut parser =

@@ -99,13 +99,20 @@ impl Store {
 
         // Otherwise, rerunning a review often enough would push its findings out of the file.
         state.findings = self.by_content(KEPT_FINDINGS, repository)?;
+        let mut failed = Vec::new();
         let carried: HashSet<&String> = runs().map(|run| &run.report.run).collect();
         for digest in runs().map(|run| &run.change_digest).collect::<BTreeSet<_>>() {
             let all = self.runs_of(&ContentId { repository: repository.to_owned(), digest: digest.clone() })?;
-            for raised in all.iter().filter(|run| !carried.contains(&run.report.run)).flat_map(Run::raised) {
+            let left_out = || all.iter().filter(|run| !carried.contains(&run.report.run));
+            for raised in left_out().flat_map(Run::raised) {
                 super::content::add_finding(state.findings.entry(digest.clone()).or_default(), raised);
             }
+            // Whether such a failure still stands depends on the runs after it too.
+            for run in left_out().skip_while(|run| !run.has_lasting_failure()) {
+                failed.extend(self.carried_run(&run.report.run)?);
+            }
         }
+        state.runs.splice(..0, failed);
         Ok(state)
     }
 

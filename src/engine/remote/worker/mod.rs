@@ -170,7 +170,7 @@ async fn usable_engines(config: &Config) -> Result<Vec<&EngineSpec>> {
         health.problem.iter().for_each(|problem| tracing::warn!(engine = spec.name, problem, "not offered"));
         is_present && health.ready
     };
-    let usable = join_all(config.engines.values().map(|spec| check(spec))).await;
+    let usable = join_all(config.engines.values().map(&check)).await;
     let engines: Vec<_> = config.engines.values().zip(usable).filter(|(_, usable)| *usable).map(|it| it.0).collect();
     if engines.is_empty() {
         return Err(Error::input("this machine has no engine to offer").hint("`tribunal doctor` shows what is missing"));

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 use crate::engine::Workspace;
-use crate::engine::remote::archive::{Unpacked, remove_read_only};
+use crate::engine::remote::archive::Unpacked;
 use crate::engine::remote::link::{self, Link};
 use crate::engine::remote::locked;
 use crate::engine::remote::wire::{Fault, SnapshotRef};
@@ -95,7 +95,7 @@ fn remove_abandoned() {
             && fs::read_dir(&path).is_ok_and(|mut inside| inside.next().is_some())
             && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok())
         {
-            remove_read_only(&path);
+            let _ = crate::folder::remove(&path);
         }
     }
 }
