@@ -65,9 +65,8 @@ pub(super) fn standing(raised: &[Raised], precedents: &Precedents, fail_on: Seve
     let mut distinct: Vec<Raised> = Vec::new();
     for it in all {
         let repeats = |other: &Raised| {
-            other.run != it.run
-                && (other.finding.id == it.finding.id
-                    || (other.finding.line == it.finding.line && is_same_defect(&other.finding, &it.finding)))
+            let is_rival = other.run != it.run && other.finding.line == it.finding.line;
+            other.finding.id == it.finding.id || (is_rival && is_same_defect(&other.finding, &it.finding))
         };
         if !distinct.iter().any(repeats) {
             distinct.push(it);
