@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 REPEATS = 5
-NOUNS = "order invoice refund basket parcel ledger coupon vendor tariff voucher depot route".split()
+NOUNS = ["order", "invoice", "refund", "basket", "parcel", "ledger", "coupon", "tariff", "voucher", "depot"]
 
 
 class Model(BaseHTTPRequestHandler):
