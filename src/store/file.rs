@@ -128,7 +128,10 @@ impl DatabaseFile {
     }
 
     fn unless_damaged(&self, cause: &Fault, otherwise: Error) -> Error {
-        if cause.to_string().starts_with("DB corrupted") { self.damage(cause) } else { otherwise }
+        // The second is how reading past the end of a file that was cut short fails.
+        let is_damage =
+            ["DB corrupted", "failed to fill whole buffer"].iter().any(|sign| cause.to_string().contains(sign));
+        if is_damage { self.damage(cause) } else { otherwise }
     }
 
     fn damage(&self, cause: &dyn std::fmt::Display) -> Error {

@@ -74,6 +74,14 @@ fn a_store_with_overwritten_pages_is_called_damaged_and_left_alone() {
 }
 
 #[test]
+fn a_store_that_was_cut_short_is_called_damaged() {
+    let world = World::with_change();
+    world.review(&["--checks-only"]);
+    fs::File::options().write(true).open(store(&world)).unwrap().set_len(4096).unwrap();
+    world.run(&["list"]).assert_fails(6, "damaged");
+}
+
+#[test]
 fn commands_that_only_read_write_nothing() {
     let world = World::with_change();
     world.review(&["--checks-only"]);
