@@ -181,7 +181,5 @@ pub(super) fn http_client(url: &Url) -> Result<reqwest::Client> {
 
 /// Without the URL, which may be a secret.
 pub(super) fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+    crate::model::root_cause(&error.without_url())
 }

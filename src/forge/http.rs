@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::Host;
 use crate::checks::mask;
 use crate::config::ForgeKind;
-use crate::model::{Error, ErrorKind, text};
+use crate::model::{Error, ErrorKind, root_cause, text};
 
 pub(super) const ATTEMPTS: u32 = 4;
 const TIMEOUT: Duration = Duration::from_mins(1);
@@ -189,8 +189,7 @@ impl Http {
                     None => self.refusal(&what, &answer),
                 },
                 Err(cause) => {
-                    let causes = std::iter::successors(Some(&cause as &dyn std::error::Error), |it| it.source());
-                    let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+                    let cause = root_cause(&cause);
                     Fault { status: None, error: self.error(&format!("{what} got no answer: {cause}")) }
                 }
             };

@@ -8,14 +8,11 @@ use super::clients::{Comment, User};
 use super::record::{Entry, Marker, State};
 use super::words::{self, Meaning};
 use super::{Address, Pull, PullRequest};
-use crate::checks::mask;
 use crate::model::{
     ContentId, FindingJudgment, Lesson, LogEntry, Raised, Result, Signoff, SignoffSource, Time, Worth, text,
 };
 use crate::review::feedback;
 use crate::store::Store;
-
-const MAX_NOTE_CHARS: usize = 2000;
 
 /// What one person said of one finding.
 pub(super) struct Word {
@@ -41,7 +38,7 @@ pub(crate) struct Heard {
 }
 
 pub(super) fn tidy(note: &str) -> String {
-    text::shorten(&mask(&text::one_line(note)), MAX_NOTE_CHARS).into_owned()
+    feedback::kept_note(&text::one_line(note))
 }
 
 impl PullRequest {
@@ -197,7 +194,7 @@ impl Heard {
         let stored: Vec<Raised> = store.runs_of(content)?.iter().flat_map(|run| run.raised()).collect();
         let real = self.entries.iter().filter(|entry| !entry.record.simulated);
         let mut posted: Vec<Raised> = real.filter_map(|entry| entry.record.raised_on(&content.digest)).collect();
-        posted.retain(|posted| !stored.iter().any(|it| says_as_much(it, posted)));
+        posted.retain(|posted| !stored.iter().any(|it| it.says_as_much_as(posted)));
         store.keep_findings(content, posted)?;
         store.set_forge_signoffs(content, self.signoffs.clone())
     }
@@ -258,10 +255,4 @@ impl Heard {
         }
         Ok(entries)
     }
-}
-
-pub(super) fn says_as_much(one: &Raised, other: &Raised) -> bool {
-    one.finding.id == other.finding.id
-        && one.finding.severity >= other.finding.severity
-        && one.disposition <= other.disposition
 }

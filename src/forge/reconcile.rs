@@ -1,6 +1,6 @@
 //! Works out what each finding on a pull request should say after a run. It does no I/O.
 
-use super::listen::{Heard, says_as_much};
+use super::listen::Heard;
 use super::record::{Entry, Record, State};
 use crate::calibrate::Knowledge;
 use crate::model::{Class, Disposition, Finding, FindingJudgment, GateAnswer, Raised};
@@ -70,7 +70,7 @@ impl Facts<'_> {
     /// A rerun that says no more than the comment does leaves it alone.
     fn renew(&self, record: &mut Record, fresh: Record, words: Vec<String>) {
         let digest = &self.run.change_digest;
-        let is_repeat = |(old, new): (Raised, Raised)| says_as_much(&old, &new);
+        let is_repeat = |(old, new): (Raised, Raised)| old.says_as_much_as(&new);
         if record.simulated && !fresh.simulated {
             record.sightings.clear();
         } else if record.raised_on(digest).zip(fresh.raised_on(digest)).is_some_and(is_repeat) {

@@ -47,3 +47,8 @@ impl Error {
         self
     }
 }
+
+/// The innermost cause, which is the one that names the trouble.
+pub(crate) fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

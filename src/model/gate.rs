@@ -86,6 +86,15 @@ pub(crate) struct Raised {
     pub(crate) particulars: Particulars,
 }
 
+impl Raised {
+    /// Whether it is the same finding, put at least as gravely.
+    pub(crate) fn says_as_much_as(&self, other: &Self) -> bool {
+        self.finding.id == other.finding.id
+            && self.finding.severity >= other.finding.severity
+            && self.disposition <= other.disposition
+    }
+}
+
 named_enum! {
     SignoffSource {
         /// The `signoff` command or route.

@@ -36,6 +36,11 @@ pub(crate) enum Judgment {
     },
 }
 
+/// A person's note or reason as it goes on record.
+pub(crate) fn kept_note(note: &str) -> String {
+    text::shorten(&mask(note.trim()), MAX_NOTE_CHARS).into_owned()
+}
+
 pub(crate) fn knowledge(store: Option<&Store>, repository: &str) -> Result<Knowledge> {
     Ok(Knowledge::new(store.map(|store| store.live_log(repository)).transpose()?.unwrap_or_default()))
 }
@@ -43,11 +48,10 @@ pub(crate) fn knowledge(store: Option<&Store>, repository: &str) -> Result<Knowl
 /// Records a person's judgment, in place of any earlier one of the same thing.
 pub(crate) fn judge(store: &Store, run: &Run, judgment: Judgment, by: &str) -> Result<LogEntry> {
     let report = &run.report;
-    let clean = |note: &str| text::shorten(mask(note.trim()).as_ref(), MAX_NOTE_CHARS).into_owned();
     let (subject, lesson) = match judgment {
         Judgment::Approve => (format!("review {}", report.run), Lesson::Review(approval(run))),
         Judgment::Reject { note, checks } => {
-            (format!("review {}", report.run), Lesson::Review(rejection(report, clean(&note), &checks)?))
+            (format!("review {}", report.run), Lesson::Review(rejection(report, kept_note(&note), &checks)?))
         }
         Judgment::Finding { id, worth, severity, note } => {
             let (_, finding) = report.finding(&id)?;
@@ -57,7 +61,7 @@ pub(crate) fn judge(store: &Store, run: &Run, judgment: Judgment, by: &str) -> R
                 run: report.run.clone(),
                 worth,
                 severity,
-                note: clean(&note),
+                note: kept_note(&note),
                 finding: finding.clone(),
                 particulars,
                 of_its_class,

@@ -50,7 +50,7 @@ pub(crate) use pipeline::{Services, run};
 pub(crate) use plan::plan;
 pub(crate) use prompt::render_template;
 pub(crate) use recording::Recording;
-pub(crate) use scope::{Answers, Options, RubricChoice, Scope};
+pub(crate) use scope::{Answers, Options, RubricChoice, Scope, kept_intent};
 
 use crate::model::{Error, Result};
 

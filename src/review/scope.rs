@@ -237,6 +237,11 @@ pub(super) fn apply_policy(config: &mut Config, base: Option<&dyn Tree>) -> Resu
     })
 }
 
+/// An intent as it may be stored and sent.
+pub(crate) fn kept_intent(intent: &str) -> String {
+    text::shorten(&checks::mask(intent), MAX_INTENT_CHARS).into_owned()
+}
+
 fn intent_of(options: &Options, commits: &[Commit]) -> Option<Intent> {
     let messages =
         commits.iter().map(|commit| commit.message.as_str()).filter(|message| !message.starts_with("Merge "));
@@ -244,7 +249,7 @@ fn intent_of(options: &Options, commits: &[Commit]) -> Option<Intent> {
         Some(text) => (text.to_owned(), options.intent_source),
         None => (messages.collect::<Vec<_>>().join("\n\n"), IntentSource::CommitMessages),
     };
-    let text = text::shorten(checks::mask(text.trim()).as_ref(), MAX_INTENT_CHARS).into_owned();
+    let text = kept_intent(text.trim());
     (!text.is_empty()).then_some(Intent { text, source })
 }
 

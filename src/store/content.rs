@@ -55,12 +55,7 @@ pub(super) fn keep_findings(writer: &WriteTransaction, content: &ContentId, rais
 }
 
 pub(super) fn add_finding(kept: &mut Vec<Raised>, new: Raised) {
-    let says_as_much = |old: &Raised| {
-        old.finding.id == new.finding.id
-            && old.finding.severity >= new.finding.severity
-            && old.disposition <= new.disposition
-    };
-    if !kept.iter().any(says_as_much) {
+    if !kept.iter().any(|old| old.says_as_much_as(&new)) {
         kept.push(new);
     }
 }

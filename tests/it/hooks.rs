@@ -198,11 +198,11 @@ fn an_existing_hook_keeps_its_name_arguments_input_and_veto() {
 fn a_hook_that_cannot_take_a_line_is_moved_aside_and_back() {
     let (world, _models) = world();
     let (link, dormant) = (world.path("repo/.git/hooks/pre-commit"), world.path("repo/.git/hooks/pre-push"));
-    let shared = world.script("shared", "echo the earlier hook ran");
-    symlink("../../../shared", &link).unwrap();
+    let earlier = world.script("earlier-hook", "echo the earlier hook ran");
+    symlink("../../../earlier-hook", &link).unwrap();
     fs::write(&dormant, "#!/bin/sh\nexit 1\n").unwrap();
     init(&world, &["--hooks"]);
-    assert!(!fs::read_to_string(shared).unwrap().contains("tribunal"));
+    assert!(!fs::read_to_string(earlier).unwrap().contains("tribunal"));
 
     assert_goes_ahead(&git(&world, &["push", "origin", "main"]), "");
     let ran = git(world.write("src/stats.py", STATS_WITH_MEAN), &["commit", "-am", "Add mean"]);

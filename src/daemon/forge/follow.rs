@@ -4,16 +4,14 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::runtime::Handle;
 
 use crate::change::Target;
-use crate::checks::mask;
 use crate::daemon::{Daemon, repos};
 use crate::forge::{Address, Host, Posted, Pull, PullRequest, PullState, Status};
 use crate::model::{
     ConditionResult, Error, ErrorKind, Fate, Job, JobState, Lesson, LogEntry, Order, Release, Repo, Result, text,
 };
 use crate::review::gate::{self, Question};
+use crate::review::kept_intent;
 use crate::store::Watched;
-
-const MAX_INTENT_CHARS: usize = 8000;
 
 pub(super) enum Next {
     Watch,
@@ -115,7 +113,7 @@ impl Step<'_> {
             description: request.address.description(),
             lineage: request.address.lineage(),
             onto: Some(tip.clone()),
-            intent: Some(text::shorten(&mask(&pull.intent()), MAX_INTENT_CHARS).into_owned()),
+            intent: Some(kept_intent(&pull.intent())),
             ..repos::span_order(&repo, &mirror, &tip, head, None)?
         };
         Ok((order, tip))

@@ -10,10 +10,10 @@ use crate::daemon::problem::{Outcome, Problem};
 use crate::daemon::{Daemon, repos};
 use crate::model::wire::Submission;
 use crate::model::{Error, Job, Order, Result, Subject, Time, text};
+use crate::review::kept_intent;
 use crate::store::{Admission, Receipt};
 
 const MAX_NAME_BYTES: usize = 255;
-const MAX_INTENT_CHARS: usize = 8000;
 
 impl Daemon {
     pub(in crate::daemon) fn submit(&self, request: &Submission, by: &str, key: Option<&[u8]>) -> Outcome<Job> {
@@ -118,7 +118,7 @@ impl Daemon {
             }
         };
         Ok(Order {
-            intent: request.intent.as_deref().map(|it| text::shorten(&mask(it), MAX_INTENT_CHARS).into_owned()),
+            intent: request.intent.as_deref().map(kept_intent),
             engines,
             recipe,
             author_model: author_model.clone(),

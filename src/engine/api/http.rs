@@ -12,7 +12,7 @@ use crate::config::engine::ApiSpec;
 use crate::config::file::MIB;
 use crate::engine::environment::Environment;
 use crate::engine::{Failure, classify};
-use crate::model::{FailureKind, text};
+use crate::model::{FailureKind, root_cause, text};
 
 const BODY_LIMIT: usize = 16 * MIB;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -181,9 +181,4 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 
 fn unreachable_server(cause: &reqwest::Error) -> Failure {
     Failure::new(FailureKind::Unavailable, root_cause(cause))
-}
-
-/// The innermost cause, which is the one that names the trouble.
-fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

@@ -10,15 +10,12 @@ use self::conditions::Evidence;
 use self::standing::Precedents;
 use super::scope::{self, Scope};
 use crate::change::{self, Resolved, Target};
-use crate::checks::mask;
 use crate::config::Config;
 use crate::model::{
     Change, Condition, ConditionResult, ContentId, Error, GateAnswer, GateOutcome, OpenAtGate, Raised, Report, Result,
-    Signoff, SignoffSource, Time, Tree, Verdict, text,
+    Signoff, SignoffSource, Time, Tree, Verdict,
 };
 use crate::store::{Run, Store};
-
-const MAX_REASON_CHARS: usize = 2000;
 
 /// The content that the gate is asked about, and the policy that is in force for it now.
 #[derive(Clone)]
@@ -106,7 +103,7 @@ pub(crate) fn after_review(store: &Store, question: &Question, report: &Report) 
 
 /// Records that a person lets this content ship, knowing what its reviews have found so far.
 pub(crate) fn sign_off(store: &Store, content: &ContentId, by: &str, reason: &str) -> Result<Signoff> {
-    let reason = text::shorten(mask(reason.trim()).as_ref(), MAX_REASON_CHARS).into_owned();
+    let reason = super::feedback::kept_note(reason);
     if reason.is_empty() {
         return Err(Error::input("the reason is empty").hint("say why this may ship"));
     }
