@@ -5,8 +5,7 @@ python3 benches/corpus.py review DIR --tribunal target/release/tribunal --set sa
 
 Other options, such as `--recipe lean`, are passed on to `tribunal review`.
 
-`fetch` needs pip, npm, cargo and apt. pip runs the build backend of each source release to read its
-metadata; nothing else in the packages is executed.
+`fetch` needs curl and apt. Nothing in the packages is executed.
 """
 
 import argparse
@@ -23,15 +22,6 @@ from pathlib import Path
 
 # Made when a release is packed, so nobody would be asked to review them.
 BUILD_PRODUCTS = ["/dist/", "/build/", "*.egg-info/", "PKG-INFO", "*.map", "*.min.js", "Cargo.toml.orig"]
-BUILD_BACKENDS = [
-    "setuptools<80",
-    "wheel",
-    "flit_core<4",
-    "hatchling",
-    "hatch-fancy-pypi-readme",
-    "poetry-core",
-    "babel",
-]
 DEBIAN = "http://deb.debian.org/debian"
 IDENTITY = ["-c", "user.name=corpus", "-c", "user.email=corpus@example.com"]
 
@@ -64,28 +54,37 @@ def apt_options(lists: Path) -> list[str]:
     return [f"-oDir::{key}={value}" for key, value in settings.items()]
 
 
+def get(url: str, *options: str | Path) -> str:
+    return run("curl", "--fail", "--silent", "--show-error", "--location", *options, url, cwd=Path.cwd())
+
+
+def archive_url(package: Package, release: str) -> str:
+    name = package.name
+    if package.registry == "crates":
+        return f"https://static.crates.io/crates/{name}/{name}-{release}.crate"
+    if package.registry == "npm":
+        return f"https://registry.npmjs.org/{name}/-/{name.rpartition('/')[2]}-{release}.tgz"
+    index = json.loads(get(f"https://pypi.org/simple/{name}/", "-H", "Accept: application/vnd.pypi.simple.v1+json"))
+    endings = tuple(f"-{release}.{kind}" for kind in ("tar.gz", "tar.bz2", "zip"))
+    return next(str(file["url"]) for file in index["files"] if file["filename"].endswith(endings))
+
+
 def download(package: Package, release: str, root: Path, scratch: Path) -> Path:
     """Returns the archive of one release."""
-    if package.registry == "crates":
-        run("cargo", "info", f"{package.name}@{release}", cwd=scratch)
-        cargo_home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
-        return next(cargo_home.glob(f"registry/cache/*/{package.name}-{release}.crate"))
-    if package.registry in ("debian", "deb"):
-        lists = root / "apt" / f"{release}-{package.registry}"
-        apt = ["apt-get", *apt_options(lists)]
-        is_source = package.registry == "debian"
-        if not lists.exists():
-            (lists / "partial").mkdir(parents=True)
-            Path(f"{lists}.list").write_text(f"{'deb-src' if is_source else 'deb'} {DEBIAN} {release} main\n")
-            run(*apt, "update", cwd=scratch)
-        run(*apt, *(["source", "--download-only"] if is_source else ["download"]), package.name, cwd=scratch)
-        return next(path for path in scratch.glob("*.orig.tar.*" if is_source else "*.deb") if path.suffix != ".asc")
-    if package.registry == "npm":
-        run("npm", "pack", "--ignore-scripts", f"{package.name}@{release}", cwd=scratch)
-    else:
-        only_source = ["--no-deps", "--no-build-isolation", "--no-binary", package.name]
-        run(root / "venv/bin/pip", "download", *only_source, f"{package.name}=={release}", cwd=scratch)
-    return next(path for path in scratch.iterdir() if path.is_file())
+    if package.registry not in ("debian", "deb"):
+        url = archive_url(package, release)
+        archive = scratch / url.rpartition("/")[2]
+        get(url, "--output", archive)
+        return archive
+    lists = root / "apt" / f"{release}-{package.registry}"
+    apt = ["apt-get", *apt_options(lists)]
+    is_source = package.registry == "debian"
+    if not lists.exists():
+        (lists / "partial").mkdir(parents=True)
+        Path(f"{lists}.list").write_text(f"{'deb-src' if is_source else 'deb'} {DEBIAN} {release} main\n")
+        run(*apt, "update", cwd=scratch)
+    run(*apt, *(["source", "--download-only"] if is_source else ["download"]), package.name, cwd=scratch)
+    return next(path for path in scratch.glob("*.orig.tar.*" if is_source else "*.deb") if path.suffix != ".asc")
 
 
 def unpack(archive: Path, folder: Path) -> Path:
@@ -117,9 +116,6 @@ def commit(package: Package, release: str, root: Path) -> None:
 
 
 def fetch(root: Path, group: str) -> None:
-    if not (root / "venv").exists():
-        run(sys.executable, "-m", "venv", "venv", cwd=root)
-        run(root / "venv/bin/pip", "install", *BUILD_BACKENDS, cwd=root)
     for package in (package for package in packages() if package.group == group):
         repository = package.repository(root)
         run("git", "init", repository, cwd=root)

@@ -1,39 +1,63 @@
 //! Lists what differs between two trees, from git's own list of files.
 
 use super::classify::{content_of, role_of};
+use super::git::Git;
 use super::hunks;
 use super::repository::Repository;
 use crate::model::{Content, Error, FileChange, FileStatus, Result, Source, text};
 
-const ABSENT: &str = "000000";
+pub(super) const ABSENT: &str = "000000";
 pub(super) const EXECUTABLE: &str = "100755";
 pub(super) const SYMLINK: &str = "120000";
 pub(super) const SUBMODULE: &str = "160000";
 
+/// One line of git's list.
+pub(super) struct Difference {
+    pub(super) path: String,
+    old_path: Option<String>,
+    old: End,
+    pub(super) new: End,
+}
+
+pub(super) struct End {
+    pub(super) mode: String,
+    pub(super) id: String,
+}
+
+impl Difference {
+    pub(super) fn all(git: &Git, base: &str, head: &str, options: &[&str]) -> Result<Vec<Self>> {
+        let command = ["diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none"];
+        let listing = git.bytes(&[&command, options, &[base, head]].concat())?;
+        let mut fields = listing.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(text::decode);
+        let mut all = Vec::new();
+        while let Some(header) = fields.next() {
+            let unreadable = || Error::failure(format!("git's list of changed files cannot be read at `{header}`"));
+            let [old_mode, new_mode, old_id, new_id, status] =
+                header.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
+            else {
+                return Err(unreadable());
+            };
+            let mut next_path = || fields.next().map(String::from).ok_or_else(unreadable);
+            let old_path = status.starts_with('R').then(&mut next_path).transpose()?;
+            let end = |mode: &str, id: &str| End { mode: mode.to_owned(), id: id.to_owned() };
+            all.push(Self { path: next_path()?, old_path, old: end(old_mode, old_id), new: end(new_mode, new_id) });
+        }
+        Ok(all)
+    }
+}
+
 pub(super) fn trees(repository: &Repository, base: &str, head: &str) -> Result<Vec<FileChange>> {
-    let args =
-        ["diff-tree", "-r", "-z", "--raw", "--no-abbrev", "-M", "-l5000", "--ignore-submodules=none", base, head];
-    let listing = repository.git.bytes(&args)?;
-    let mut fields = listing.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(text::decode);
     let mut files = Vec::new();
-    while let Some(header) = fields.next() {
-        let unreadable = || Error::failure(format!("git's list of changed files cannot be read at `{header}`"));
-        let [old_mode, new_mode, old_id, new_id, status] =
-            header.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
-        else {
-            return Err(unreadable());
-        };
-        let mut next_path = || fields.next().map(String::from).ok_or_else(unreadable);
-        let old_path = status.starts_with('R').then(&mut next_path).transpose()?;
-        let path = next_path()?;
-        let old = Version::read(repository, old_path.as_ref().unwrap_or(&path), old_mode, old_id)?;
-        let new = Version::read(repository, &path, new_mode, new_id)?;
+    for difference in Difference::all(&repository.git, base, head, &["-M", "-l5000"])? {
+        let Difference { path, old_path, old: old_end, new: new_end } = difference;
+        let old = Version::read(repository, old_path.as_ref().unwrap_or(&path), &old_end)?;
+        let new = Version::read(repository, &path, &new_end)?;
         let (status, content) = match (&old, &new) {
             (None, Some(new)) => (FileStatus::Added, new.content),
             (Some(old), None) => (FileStatus::Deleted, old.content),
             (Some(_), Some(new)) if old_path.is_some() => (FileStatus::Renamed, new.content),
             (Some(_), Some(new)) => (FileStatus::Modified, new.content),
-            (None, None) => return Err(unreadable()),
+            (None, None) => return Err(Error::failure(format!("git lists {path} as changed, but on neither side"))),
         };
         let both_exist = old.is_some() && new.is_some();
         let [old, new] = [old, new].map(|version| version.map(|version| version.source).unwrap_or_default());
@@ -41,7 +65,7 @@ pub(super) fn trees(repository: &Repository, base: &str, head: &str) -> Result<V
             Content::Text | Content::Symlink => hunks::between(old.whole().unwrap_or(""), new.whole().unwrap_or("")),
             _ => Vec::new(),
         };
-        let mode_change = (both_exist && old_mode != new_mode).then(|| (old_mode.to_owned(), new_mode.to_owned()));
+        let mode_change = (both_exist && old_end.mode != new_end.mode).then_some((old_end.mode, new_end.mode));
         files.push(FileChange { role: role_of(&path), path, old_path, status, content, mode_change, hunks, old, new });
     }
     Ok(files)
@@ -53,8 +77,8 @@ struct Version {
 }
 
 impl Version {
-    fn read(repository: &Repository, path: &str, mode: &str, id: &str) -> Result<Option<Self>> {
-        match mode {
+    fn read(repository: &Repository, path: &str, End { mode, id }: &End) -> Result<Option<Self>> {
+        match mode.as_str() {
             ABSENT => return Ok(None),
             SUBMODULE => return Ok(Some(Self { content: Content::Submodule, source: Source::Absent })),
             _ => {}

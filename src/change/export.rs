@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 
 use super::cache::{LARGE_TREE, Lease, Shelf};
 use super::git::scratch_error;
+use super::listing::Entry;
 use super::repository::Repository;
 use super::roles::folders_above;
 use super::snapshot::Mask;
-use super::tree::Entry;
 use crate::folder;
 use crate::model::{Result, text};
 

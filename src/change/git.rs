@@ -9,9 +9,10 @@ use tempfile::TempDir;
 
 use crate::model::{Error, Result, text};
 
-/// A monitor would run the change's code; the rest would alter what git reports.
+/// A monitor would run the change's code, and a scratch index needs no checksum. The rest would alter what git reports.
 const PINNED: &[&str] = &[
     "core.fsmonitor=false",
+    "index.skipHash=true",
     "core.splitIndex=false",
     "core.safecrlf=false",
     "color.ui=false",

@@ -11,6 +11,7 @@ mod hooks;
 pub(crate) mod hunks;
 mod index;
 mod layout;
+mod listing;
 mod objects;
 mod patch;
 mod repository;

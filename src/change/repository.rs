@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::git::Git;
+use super::listing::{Entry, Lister};
 use super::objects::{Object, ObjectReader};
-use super::tree::Entry;
+
 use crate::model::{Commit, Error, Result};
 
 /// The repository of a patch that was reviewed outside of one.
@@ -18,6 +19,7 @@ const USUAL_DEFAULT_BRANCHES: &[&str] = &["main", "master", "trunk"];
 pub(crate) struct Repository {
     pub(super) git: Git,
     objects: Mutex<ObjectReader>,
+    lister: Lister,
     identity: OnceLock<Result<String>>,
 }
 
@@ -34,7 +36,7 @@ impl Repository {
             return Ok(None);
         };
         let objects = Mutex::new(ObjectReader::start(&git)?);
-        Ok(Some(Arc::new(Self { git, objects, identity: OnceLock::new() })))
+        Ok(Some(Arc::new(Self { git, objects, lister: Lister::default(), identity: OnceLock::new() })))
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -78,6 +80,10 @@ impl Repository {
 
     pub(super) fn object(&self, name: &str) -> Result<Option<Object>> {
         self.objects.lock().unwrap_or_else(PoisonError::into_inner).read(name)
+    }
+
+    pub(super) fn list(&self, tree: &str) -> Result<Arc<[Entry]>> {
+        self.lister.list(&self.git, tree)
     }
 
     /// Shows `visit` each entry's content, or `None` if it is too large, for as long as it returns true.
@@ -188,9 +194,13 @@ impl Repository {
 
     /// The tree that `git add --all && git commit` would record.
     pub(super) fn working_tree(&self) -> Result<String> {
-        self.git.copy_index()?;
-        self.git.bytes(&["add", "--all"])?;
-        self.git.text(&["write-tree"])
+        std::thread::scope(|threads| {
+            // While git looks at every file, another core has time for the listing that the review will need.
+            threads.spawn(|| self.find("HEAD").ok().flatten().map(|head| self.list(&head.tree)));
+            self.git.copy_index()?;
+            self.git.bytes(&["add", "--all"])?;
+            self.git.text(&["write-tree"])
+        })
     }
 
     /// The tree that results from applying a patch to `tree`, if it applies.

@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 use aho_corasick::AhoCorasick;
 
 use super::classify::content_of;
-use super::compare::SYMLINK;
+
 use super::index::{Index, is_word_char};
+use super::listing::Entry;
 use super::objects::Object;
 use super::repository::Repository;
 use crate::model::{Content, Error, Result, SearchHit, Source, Tree, text};
@@ -14,15 +15,9 @@ use crate::model::{Content, Error, Result, SearchHit, Source, Tree, text};
 pub(crate) struct GitTree {
     pub(super) repository: Arc<Repository>,
     pub(super) id: String,
-    entries: OnceLock<Result<Vec<Entry>>>,
+    entries: OnceLock<Result<Arc<[Entry]>>>,
     paths: OnceLock<Arc<[String]>>,
     index: OnceLock<Option<Index>>,
-}
-
-pub(super) struct Entry {
-    pub(super) is_link: bool,
-    pub(super) id: String,
-    pub(super) path: String,
 }
 
 impl GitTree {
@@ -41,7 +36,7 @@ impl GitTree {
 
     /// Every file, sorted by path.
     pub(super) fn entries(&self) -> Result<&[Entry]> {
-        self.entries.get_or_init(|| self.list()).as_deref().map_err(Error::clone)
+        self.entries.get_or_init(|| self.repository.list(&self.id)).as_deref().map_err(Error::clone)
     }
 
     fn index(&self) -> Option<&Index> {
@@ -61,19 +56,6 @@ impl GitTree {
             Some(places.into_iter().map(|place| &entries[place]).collect())
         });
         Ok(narrowed.unwrap_or_else(|| entries.iter().collect()))
-    }
-
-    fn list(&self) -> Result<Vec<Entry>> {
-        let listing = self.repository.git.bytes(&["ls-tree", "-r", "-z", "--full-tree", &self.id])?;
-        let entry = |line: &[u8]| {
-            let line = text::decode(line);
-            let (about, path) = line.split_once('\t')?;
-            let (mode, id) = about.split_once(" blob ")?;
-            Some(Entry { is_link: mode == SYMLINK, id: id.to_owned(), path: path.to_owned() })
-        };
-        let mut entries: Vec<Entry> = listing.split(|&byte| byte == 0).filter_map(entry).collect();
-        entries.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(entries)
     }
 }
 

@@ -11,8 +11,8 @@ use std::path::Path;
 use self::segment::{BlobId, Builder, Segment};
 use super::cache::{LARGE_TREE, Shelf};
 use super::classify::content_of;
+use super::listing::Entry;
 use super::repository::Repository;
-use super::tree::Entry;
 use crate::model::{Content, text};
 
 /// Up to this many new blobs are read in every search, and not indexed.
