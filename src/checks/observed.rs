@@ -54,6 +54,11 @@ impl Flag {
         self.0.claim.severity
     }
 
+    pub(super) fn titled(mut self, title: impl Into<String>) -> Self {
+        self.0.claim.title = title.into();
+        self
+    }
+
     pub(super) fn why(mut self, rationale: impl Into<String>) -> Self {
         self.0.claim.rationale = rationale.into();
         self
@@ -107,6 +112,20 @@ impl Observed {
         Self { flags: flags.into_iter().collect(), notes: Vec::new(), floor: CheckResult::Pass }
     }
 
+    /// Flags with one title have one cause, so the gravest speaks for the rest, and lists them.
+    pub(super) fn causes(mut flags: Vec<Flag>) -> Self {
+        flags.sort_by_cached_key(|flag| (flag.0.claim.title.clone(), rank(&flag.0)));
+        Self::flags(flags.chunk_by(|a, b| a.0.claim.title == b.0.claim.title).filter_map(|alike| {
+            let (first, rest) = alike.split_first()?;
+            let mut first = first.clone();
+            if !rest.is_empty() {
+                let places: Vec<String> = rest.iter().map(|flag| place(&flag.0.claim)).collect();
+                first.0.claim.rationale += &format!(" The same holds at {}.", text::sample(&places));
+            }
+            Some(first)
+        }))
+    }
+
     pub(super) fn not_checked(reason: impl Into<String>) -> Self {
         Self { flags: Vec::new(), notes: vec![reason.into()], floor: CheckResult::NotChecked }
     }
@@ -154,9 +173,7 @@ impl Observed {
         let is_skipped = |path: &str| policy.skip.get(&check).is_some_and(|paths| paths.matches(path));
         let kept = self.flags.into_iter().filter(|flag| !is_skipped(&flag.0.claim.path));
         let mut findings: Vec<CheckFinding> = kept.map(Flag::finish).collect();
-        findings.sort_by_cached_key(|CheckFinding { claim, certainty }| {
-            (*certainty == Certainty::Hint, Reverse(claim.severity), Reverse(*certainty), claim.clone())
-        });
+        findings.sort_by_cached_key(rank);
         findings.dedup();
 
         // A failed `secrets` check fails the gate by itself, which an examiner could not undo.
@@ -180,8 +197,17 @@ impl Observed {
     }
 }
 
+/// The gravest comes first.
+fn rank(CheckFinding { claim, certainty }: &CheckFinding) -> impl Ord + use<> {
+    (*certainty == Certainty::Hint, Reverse(claim.severity), Reverse(*certainty), claim.clone())
+}
+
+fn place(claim: &Claim) -> String {
+    if claim.line == 0 { claim.path.clone() } else { format!("{}:{}", claim.path, claim.line) }
+}
+
 fn headline(first: &Claim, count: usize) -> String {
-    let place = if first.line == 0 { first.path.clone() } else { format!("{}:{}", first.path, first.line) };
+    let place = place(first);
     match count {
         1 => format!("{} ({place})", first.title),
         2..=MAX_FINDINGS => format!("{} ({place}) and {} more", first.title, count - 1),

@@ -53,7 +53,7 @@ pub(super) fn suspects<'u>(unit: &'u Unit, providers: &Providers) -> Result<Vec<
     let is_open = has_hidden_names(language, code) || is_bundle(unit.head());
     let imports = std::cell::LazyCell::new(|| all(unit.head()));
 
-    let mut suspects = Vec::new();
+    let (mut suspects, mut on_self) = (Vec::new(), Vec::new());
     let mut seen = HashSet::new();
     for &Call { callee, object, name } in &calls {
         if other_mentions.get(name).is_some_and(|count| *count > 0) || !seen.insert((object, name)) {
@@ -79,8 +79,7 @@ pub(super) fn suspects<'u>(unit: &'u Unit, providers: &Providers) -> Result<Vec<
             }
         } else if matches!(object, "self" | "this") {
             if has_no_inherited_members(callee) && !is_built_in(name, language) && !name.starts_with("__") && !is_open {
-                suspects
-                    .push(Suspect { needle: Some(name), ..undefined(Gap::Function(name), "defined in this class") });
+                on_self.push(Suspect { needle: Some(name), ..undefined(Gap::Function(name), "defined in this class") });
             }
         } else if let Some(module) = module_without(name, object, &imports, unit, providers)?
             && (language == Language::Java || !is_rebound(object, code))
@@ -88,6 +87,9 @@ pub(super) fn suspects<'u>(unit: &'u Unit, providers: &Providers) -> Result<Vec<
             suspects.push(undefined(Gap::Member(name), &format!("in `{module}`")));
         }
     }
+    // One missing method is a slip. More, or one of a test case's, show a class that is mixed into another.
+    let is_mixed_in = on_self.len() > 1 || code.contains("self.assert");
+    suspects.extend(on_self.into_iter().map(|suspect| Suspect { is_scope_known: !is_mixed_in, ..suspect }));
     Ok(suspects)
 }
 
@@ -130,7 +132,12 @@ fn module_without(
             Ok(has_files.then_some(package))
         }
         _ => match imports.iter().find_map(|import| module_named(object, import, unit.path, paths)) {
-            Some(module) if !exports(tree, paths, module, name)? => Ok(Some(module.to_owned())),
+            Some(module) if !exports(tree, paths, module, name)? => {
+                // A Python package can put an object in the place of one of its modules.
+                let package = tree.read(&normalise(&format!("{}/__init__.py", folder(module))))?;
+                let is_replaced = package.lines().any(|(_, line)| re!(r"^(\w+) *=").first(line) == Some(object));
+                Ok((!is_replaced).then(|| module.to_owned()))
+            }
             _ => Ok(None),
         },
     }

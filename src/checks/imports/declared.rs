@@ -43,6 +43,12 @@ impl<'a> Providers<'a> {
         }
     }
 
+    /// Whether the repository is built into a package for others to install.
+    pub(super) fn is_python_library(&self) -> Result<bool> {
+        Ok(exists(self.paths, "setup.py").is_some()
+            || self.tree.read("pyproject.toml")?.whole().is_some_and(|text| text.contains("[build-system]")))
+    }
+
     fn python_lacks(&self, module: &str, importer: &str) -> Result<bool> {
         if listed(PYTHON_MODULES, module)
             || module.starts_with('_')
@@ -123,12 +129,18 @@ impl<'a> Providers<'a> {
         {
             return Ok(false);
         }
+        // A folder of the repository may be a module of its own, under a name that only shares the host.
+        if path.split_once('/').is_some_and(|(_, rest)| rest.contains('/') && self.has_folder(rest)) {
+            return Ok(false);
+        }
         let inside = re!(r"(?m)^module\s+(\S+)").first(text).and_then(below);
         Ok(inside.is_none_or(|rest| {
-            !rest.is_empty()
-                && starting_with(self.paths, &format!("{}/", normalise(&format!("{}/{rest}", folder(manifest)))))
-                    .is_empty()
+            !rest.is_empty() && !self.has_folder(&normalise(&format!("{}/{rest}", folder(manifest))))
         }))
+    }
+
+    fn has_folder(&self, path: &str) -> bool {
+        !starting_with(self.paths, &format!("{path}/")).is_empty()
     }
 
     /// The paths and texts of files with these names in the folders around a file, nearest first.

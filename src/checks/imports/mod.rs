@@ -26,7 +26,7 @@ use super::repo::{Mentions, exists, holds, normalise, starting_with, stem};
 use super::unit::{Unit, is_sample};
 use super::version::Version;
 use crate::change::classify::{folder, role_of};
-use crate::change::syntax::Language;
+use crate::change::syntax::{Language, Node};
 use crate::model::{Category, FileRole, Result, Severity, Tree};
 
 /// A finding, unless the repository turns out to know the name.
@@ -67,7 +67,9 @@ fn is_bundle(version: &Version) -> bool {
 
 pub(super) fn all(version: &Version) -> Vec<Import<'_>> {
     let Some(parsed) = version.recovered.as_ref().filter(|_| !is_bundle(version)) else { return Vec::new() };
-    let nodes = parsed.root().walk(|node| re!(r"import|require|include|use|from").is_match(node.text()));
+    let may_hold_one =
+        |node: Node| node.kind() == "import_spec_list" || re!(r"import|require|include|use|from").is_match(node.text());
+    let nodes = parsed.root().walk(may_hold_one);
     nodes.filter(|node| node.is_named()).flat_map(|node| Import::by(node, parsed.language)).collect()
 }
 
@@ -116,7 +118,7 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
         is_in_base || others.flat_map(|unit| unit.file.new.lines()).any(|(_, line)| defines(line))
     };
     suspects.retain(|suspect| suspect.needle.is_none_or(|name| !is_known(name, suspect.unit.path)));
-    Ok(Observed::flags(proof::settle(scene, base, &providers, &suspects)?))
+    Ok(Observed::causes(proof::settle(scene, base, &providers, &suspects)?))
 }
 
 fn examine<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, providers: &Providers) -> Result<Vec<Suspect<'u>>> {
@@ -163,7 +165,14 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, providers: &P
                     _ => Severity::High,
                 };
                 let mut suspect = Suspect::package(unit, import.line, package, severity);
-                suspect.is_scope_known &= import.language != Language::Rust || !rust::has_glob(unit.head().all_code());
+                suspect.is_scope_known &= match import.language {
+                    Language::Rust => {
+                        !rust::has_glob(unit.head().all_code()) && !rust::is_optional(import, unit.head())
+                    }
+                    // A library may ship modules for users who have a package, or get it through another.
+                    Language::Python => scene.evidence.ai_written || !providers.is_python_library()?,
+                    _ => true,
+                };
                 if import.language == Language::Go && providers.go_folder(package, unit.path)?.is_none() {
                     // Another package of the same module may be in use.
                     suspect.needle = re!(r"^[^/]+(?:/[^/]+){0,2}").first(package);

@@ -1,10 +1,10 @@
 //! Finds the file of the repository that an import means.
 
 use super::{Import, is_standard_module};
-use crate::change::classify::folder;
+use crate::change::classify::{extension, folder};
 use crate::change::syntax::Language;
 use crate::checks::pattern::{listed, re};
-use crate::checks::repo::{exists, is_suffix, normalise, starting_with};
+use crate::checks::repo::{self, exists, is_suffix, normalise, starting_with};
 
 /// What a build writes, and so a repository need not hold.
 const BUILT: &str = "dist build out target generated gen node_modules pkg vendor";
@@ -162,11 +162,10 @@ fn java<'p>(import: &Import, paths: &'p [String]) -> Target<'p> {
         return Target::Unknown;
     };
     let package = parts[..class].join("/");
-    let mut members = paths.iter().filter(|path| is_suffix(folder(path), &package)).peekable();
+    let is_member = |path: &&String| is_suffix(folder(path), &package) && matches!(extension(path), "java" | "kt");
+    let mut members = paths.iter().filter(is_member).peekable();
     if members.peek().is_none() {
         return Target::Unknown;
     }
-    members
-        .find(|path| crate::checks::repo::stem(path) == parts[class])
-        .map_or(Target::Missing, |path| Target::File(path))
+    members.find(|path| repo::stem(path) == parts[class]).map_or(Target::Missing, |path| Target::File(path))
 }

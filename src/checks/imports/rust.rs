@@ -37,6 +37,12 @@ pub(super) fn is_local_name(name: &str, language: Language, version: &Version) -
             || re!(r"(\w+)::\{[^;]*?\bself\b").all(code).any(|module| module == name))
 }
 
+/// Whether it is compiled only with some feature or on some system, whose build may never be tried.
+pub(super) fn is_optional(import: &Import, version: &Version) -> bool {
+    let is_gated = |line: u32| re!(r"#!?\[cfg\((?:[^t]|target)").is_match(version.code(line));
+    std::iter::once(import.line).chain(version.headers(import.line)).any(|line| is_gated(line - 1))
+}
+
 /// The `use super::*` of a module of tests brings in only what the file has.
 pub(super) fn has_glob(code: &str) -> bool {
     let is_of_tests = |line: &str| line.starts_with([' ', '\t']) && line.trim() == "use super::*;";

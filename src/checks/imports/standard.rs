@@ -90,8 +90,8 @@ pub(super) const PYTHON_ALIASES: &str = "\
 pub(super) const NODE_MODULES: &str = "\
     assert async_hooks buffer bun child_process cluster console constants crypto dgram diagnostics_channel dns \
     domain electron events fs http http2 https inspector k6 module net os path perf_hooks process punycode \
-    querystring readline repl stream string_decoder sys timers tls trace_events tty url util v8 vm vscode wasi \
-    worker_threads zlib";
+    querystring readline repl stream string_decoder sys system timers tls trace_events tty url util v8 vm vscode \
+    wasi webpage worker_threads zlib";
 
 /// The global ones, with those of common hosts and the methods of every object.
 const JAVASCRIPT_FUNCTIONS: &str = "\

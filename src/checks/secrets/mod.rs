@@ -9,7 +9,7 @@ pub(crate) use detect::{MARKER as MASKED, mask};
 
 use super::Scene;
 use super::observed::{Flag, Observed};
-use super::pattern::re;
+use super::pattern::{listed, re};
 use super::provenance::is_foreign;
 use super::unit::{self, Unit};
 use crate::model::{Category, Certainty, FileRole, Hunk, LineKind, Severity};
@@ -80,11 +80,17 @@ fn weigh(unit: &Unit, kind: Kind, value: &str, number: u32, line: &str) -> Optio
             || unit::is_sample(unit.path)
             || re!(r"\.(?:example|sample|template|dist)\b|[-_]tests?/|(?:^|/)(?:test|example)\.\w+$")
                 .is_match(unit.path)
+            || re!(r"(\w+)tests?/").all(unit.path).any(|start| !listed("la con pro at grea fas", start))
             || unit.path.ends_with(".rs") && unit.head().is_inline_test(number)
     };
     match kind {
         Kind::Opaque => None,
         Kind::Issued(_) if unit::is_fixture(unit.path) => Some((Severity::Low, Certainty::Inference)),
+        Kind::Issued(_)
+            if is_illustration() && re!(r"(?i)^\W*(?:\w+ )?(?:test|fake|dummy|mock)_?\w* *[:=]").is_match(line) =>
+        {
+            Some((Severity::Low, Certainty::Inference))
+        }
         Kind::PrivateKey if is_illustration() => Some((Severity::Low, Certainty::Inference)),
         Kind::Issued(_) | Kind::PrivateKey => Some((Severity::High, Certainty::Fact)),
         Kind::Assigned if is_illustration() || is_for_local_use(line) => None,

@@ -82,7 +82,11 @@ impl Removed<'_> {
         let may_be_global = self.language == Language::JavaScript
             && self.name.starts_with(char::is_uppercase)
             && self.unit.base().all_code().contains("typeof ");
+        let may_be_a_crate = self.language == Language::Rust
+            && self.name.starts_with(char::is_lowercase)
+            && name.parent().is_some_and(|outer| outer.field("path") == Some(name));
         !(is_built_in(self.name, self.language)
+            || may_be_a_crate
             || has_hidden_names(self.language, version.all_code())
             || has_wildcard
             || may_be_global

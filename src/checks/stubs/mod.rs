@@ -7,7 +7,7 @@ use super::Scene;
 use super::observed::{Flag, Observed};
 use super::pattern::re;
 use super::repo::Mentions;
-use super::unit::Unit;
+use super::unit::{Unit, any_between};
 use super::version::Version;
 use crate::change::syntax::Language;
 use crate::model::{Category, Certainty, Result, Severity};
@@ -16,7 +16,9 @@ use crate::model::{Category, Certainty, Result, Severity};
 enum Stub {
     /// Fails when it is reached.
     Throws,
-    /// Fails when it is reached, but may be meant to.
+    /// A function that fails when it is reached, with no word on whether it is unfinished.
+    Unexplained,
+    /// Such a method, which may be there to be overridden.
     Doubtful,
     /// A function that holds a reminder and no logic.
     Hollow,
@@ -25,12 +27,18 @@ enum Stub {
     Reminder,
 }
 
+impl Stub {
+    fn may_be_meant(self) -> bool {
+        matches!(self, Self::Unexplained | Self::Doubtful)
+    }
+}
+
 pub(super) fn check(scene: &Scene) -> Result<Observed> {
     let stubs: Vec<(&Unit, u32, Stub)> = scene.units.iter().flat_map(in_unit).collect();
-    let doubtful = stubs.iter().filter(|(.., stub)| *stub == Stub::Doubtful);
+    let doubtful = stubs.iter().filter(|(.., stub)| stub.may_be_meant());
     let names = doubtful.filter_map(|(unit, line, _)| enclosing_function(unit.head(), *line));
     let mentions = scene.evidence.head.map(|head| Mentions::search(head, names)).transpose()?;
-    // A method that another file defines too is abstract by custom.
+    // What another file defines too is abstract by custom, or one part of a plug-in's interface.
     let is_overridden = |unit: &Unit, line: u32| {
         let name = enclosing_function(unit.head(), line)?;
         let defines = |text: &str| {
@@ -40,16 +48,31 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
         };
         Some(mentions.as_ref()?.of(name)?.iter().any(|hit| hit.path != unit.path && defines(&hit.text)))
     };
-    let standing =
-        stubs.iter().filter(|(unit, line, stub)| *stub != Stub::Doubtful || is_overridden(unit, *line) != Some(true));
-    Ok(Observed::flags(standing.map(|(unit, line, stub)| describe(unit, *line, *stub, scene.evidence.ai_written))))
+    let ai_written = scene.evidence.ai_written;
+    Ok(Observed::flags(stubs.iter().filter_map(|&(unit, line, stub)| {
+        let flag = describe(unit, line, stub, ai_written);
+        match stub {
+            Stub::Doubtful if is_overridden(unit, line) == Some(true) => None,
+            Stub::Unexplained => Some(flag.proved(ai_written || is_overridden(unit, line) != Some(true))),
+            // A callback often has to be given, and has nothing to do.
+            Stub::Hollow => Some(flag.proved(ai_written || !is_callback(unit, line))),
+            _ => Some(flag),
+        }
+    })))
 }
 
 fn in_unit<'u>(unit: &'u Unit<'u>) -> Vec<(&'u Unit<'u>, u32, Stub)> {
+    // What a generator hands to its users is meant to be filled in.
+    if re!(r"(?:^|/)(?:templates|boilerplates?|scaffolds?|skeletons?)/|\.(?:template|te?mpl|tpl)$").is_match(unit.path)
+    {
+        return Vec::new();
+    }
     let mut stubs: Vec<_> = unit.product_lines().filter_map(|line| Some((unit, line, stub_at(unit, line)?))).collect();
     // A reminder just above a stub is part of it.
     stubs.dedup_by(|next, previous| {
-        let is_one = previous.2 == Stub::Reminder && next.2 == Stub::Throws && next.1 == previous.1 + 1;
+        let is_one = previous.2 == Stub::Reminder
+            && matches!(next.2, Stub::Throws | Stub::Unexplained)
+            && next.1 == previous.1 + 1;
         if is_one {
             *previous = *next;
         }
@@ -61,6 +84,13 @@ fn in_unit<'u>(unit: &'u Unit<'u>) -> Vec<(&'u Unit<'u>, u32, Stub)> {
 fn enclosing_function(head: &Version, line: u32) -> Option<&str> {
     let headers = std::iter::once(line).chain(head.headers(line));
     function_name(headers.map(|at| head.code(at)).find(|code| is_function(code))?)
+}
+
+fn is_callback(unit: &Unit, line: u32) -> bool {
+    let head = unit.head();
+    let mut functions = head.headers(line).map(|at| head.code(at)).filter(|code| is_function(code));
+    functions.next().is_some_and(|own| re!(r"[=:,(] *(?:async )?function\b|=>").is_match(own))
+        && functions.next().is_some()
 }
 
 fn stub_at(unit: &Unit, line: u32) -> Option<Stub> {
@@ -113,8 +143,14 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
         r"(?i)\b(?:todo|fixme|implement me)\b",
         r"|UnsupportedOperationException\(.(?:not implemented yet|not yet implemented|unimplemented method)"
     );
+    let is_deliberate = re!(
+        r"(?i)sub-?class|overrid|abstract|support|must |should |cannot|can't|instead|available",
+        r"|deprecated|intention|will not|never|only"
+    );
+    let has_reminder =
+        re!(r"(?i)\b(?:todo|fixme)\b(?:\W*$|.*\b(?:implement|write|finish|add))").is_match(head.comment(line - 1));
     if says_unfinished.is_match(&statement)
-        || re!(r"(?i)\b(?:todo|fixme)\b(?:\W*$|.*\b(?:implement|write|finish|add))").is_match(head.comment(line - 1))
+        || has_reminder && !re!(r"(?i)\bnot (?:yet )?supported").is_match(&statement)
     {
         return Some(Stub::Throws);
     }
@@ -122,10 +158,6 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
     let is_explained = re!(r#"["'](?:[^"' ]+ ){3}"#).is_match(&statement)
         && !re!(r"(?i)[ \x22'](?:un)?implement|\b(?:yet|later|soon|stub)\b").is_match(&statement);
     let header = if is_function(code) { Some(line) } else { head.headers(line).next() };
-    let is_deliberate = re!(
-        r"(?i)sub-?class|overrid|abstract|support|must |should |cannot|can't|instead|available",
-        r"|deprecated|intention|will not|never|only"
-    );
     if header.is_some_and(|header| !is_function(head.code(header)))
         || code.contains("=>") && !is_function(code)
         || is_explained
@@ -153,7 +185,7 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
         owner_line.is_some_and(|owner| head.body(owner).all(|inner| is_declaration.is_match(head.code(inner))));
     let is_method = head.indent(header) > 0 || head.code(header).starts_with("func (");
     match owner {
-        _ if !is_method => Some(Stub::Throws),
+        _ if !is_method => Some(Stub::Unexplained),
         Some(owner)
             if re!(r"Base|Abstract|ABC|Protocol|Interface|Mixin|\babstract\b|\btrait\b|^\s*module\b")
                 .is_match(owner) =>
@@ -219,11 +251,12 @@ fn is_hollow(head: &Version, line: u32) -> bool {
 
 fn describe(unit: &Unit, line: u32, stub: Stub, ai_written: bool) -> Flag {
     // In a class that a person has just written, such a method is nearly always there to be overridden.
-    let is_in_new_class = unit.head().headers(line).all(|header| unit.introduces(header, header));
-    let is_method_new = unit.head().headers(line).next().is_none_or(|header| unit.introduces(header, header));
+    let is_added = |header: u32| any_between(&unit.added, header, header);
+    let is_in_new_class = unit.head().headers(line).all(is_added);
+    let is_method_new = unit.head().headers(line).next().is_none_or(is_added);
     let name = enclosing_function(unit.head(), line).map_or_else(|| "This code".to_owned(), |name| format!("`{name}`"));
     let (severity, certainty, title, rationale) = match stub {
-        Stub::Throws => (
+        Stub::Throws | Stub::Unexplained => (
             Severity::High,
             Certainty::Fact,
             format!("{name} is not implemented"),

@@ -1,5 +1,6 @@
 //! `test_delta`: tests removed, skipped or weakened, and logic added without tests.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::cases::{Assertion, Case, assertion, has_tests};
@@ -7,10 +8,12 @@ use crate::checks::Scene;
 use crate::checks::observed::{Flag, Observed};
 use crate::checks::pattern::re;
 use crate::checks::unit::{Unit, any_between};
-use crate::model::{Category, Severity, text};
+use crate::model::{Category, FileRole, Severity, text};
 
 /// Fewer new lines of logic than this draw no advice.
 const MIN_UNTESTED_LINES: usize = 3;
+/// Tests that go from more files than this went for one reason, and make one finding.
+const MAX_THINNED_FILES: usize = 3;
 
 struct Suite<'a> {
     unit: &'a Unit<'a>,
@@ -35,7 +38,7 @@ pub(in crate::checks) fn check(scene: &Scene) -> Observed {
         .iter()
         .flat_map(|unit| unit.product_lines().filter(|&line| is_logic.is_match(unit.head().code(line))));
     let adds_to_tests = scene.units.iter().any(|unit| {
-        unit.file.role == crate::model::FileRole::Test && !unit.added.is_empty()
+        unit.file.role == FileRole::Test && !unit.added.is_empty()
             || unit.path.ends_with(".rs") && unit.added.iter().any(|&line| unit.head().is_inline_test(line))
     });
     if !adds_to_tests && logic.count() >= MIN_UNTESTED_LINES {
@@ -78,7 +81,13 @@ fn removed(scene: &Scene, suites: &[Suite]) -> Vec<Flag> {
         .fix("Keep the tests, unless the behaviour that they check is gone too.");
         Some(flag.at_removed(suite.unit, if is_unmarked(first) { first.marker_line } else { first.line }))
     };
-    suites.iter().filter_map(flag).collect()
+    let mut flags: Vec<Flag> = suites.iter().filter_map(flag).collect();
+    if flags.len() > MAX_THINNED_FILES {
+        let title = format!("{} removed from {} files", text::count(before - after, "test"), flags.len());
+        flags.sort_by_key(|flag| Reverse(flag.severity()));
+        flags = flags.into_iter().take(1).map(|flag| flag.titled(title.as_str())).collect();
+    }
+    flags
 }
 
 fn disabled(suite: &Suite, line: u32) -> Option<Flag> {
@@ -116,21 +125,29 @@ fn disabled(suite: &Suite, line: u32) -> Option<Flag> {
         r"|(?:(?:it|test|describe)\.skip|xit|xtest|xdescribe)[ (]\s*[\x22'`])"
     );
     let calls = re!(
-        r"^\s*(?:t\.Skip(?:f|Now)?\(|pytest\.skip\(|self\.skipTest\(|this\.skip\(",
+        r"^\s*(?:t\.Skip(?:f|Now)?\(|pytest\.skip\(|self\.skipTest\(|this\.skip\(|raise [\w.]*SkipTest\b",
         r"|skip(?: \x22[^\x22]*\x22| '[^']*')?$)"
     );
-    let case = if marks.is_match(code) && !re!(r"xfail\(\s*(?:$|[^r\s])|@skip\.").is_match(code) {
-        suite.new.iter().find(|case| case.line >= line)?
+    // Under a condition, it only says where the test cannot run.
+    let is_conditional = re!(r"xfail\(\s*(?:$|[^r\s]|.*\bcondition *=)|@skip\.").is_match(code)
+        || head.headers(line).any(|header| re!(r"^[\s}]*(?:if|else|unless)\b").is_match(head.code(header)));
+    let case = if is_conditional {
+        return None;
+    } else if marks.is_match(code) {
+        let is_suite = code.contains("describe");
+        let last_inside = if is_suite { head.body(line).last()? } else { u32::MAX };
+        suite.new.iter().find(|case| (line..=last_inside).contains(&case.line))?
     } else if calls.is_match(code) {
-        // Under a condition, it only says where the test cannot run.
         let header = head.headers(line).next()?;
         suite.new.iter().find(|case| case.line == header)?
     } else {
         return None;
     };
-    let old = suite.old.iter().find(|old| old.name == case.name);
+    // A second test of that name is a new one, such as a subclass's.
+    let namesakes = |cases: &[Case]| cases.iter().filter(|other| other.name == case.name).count();
+    let old = suite.old.iter().find(|old| old.name == case.name && namesakes(&suite.new) <= namesakes(&suite.old));
     let was_skipped = |old: &Case| {
-        (old.line.saturating_sub(3)..=old.line + 1)
+        (old.line.saturating_sub(3)..=old.last_line)
             .any(|at| [marks, calls].iter().any(|shape| shape.is_match(suite.unit.base().code(at))))
     };
     if old.is_some_and(was_skipped) {
@@ -178,5 +195,7 @@ fn weakened(suite: &Suite, case: &Case) -> Option<Flag> {
     // What else the change adds to the test may check as much by other means.
     let new_lines = (case.line..=case.last_line).filter(|&line| any_between(&suite.unit.added, line, line));
     let is_plain = new_lines.filter(|&line| !suite.unit.head().code(line).is_empty()).count() <= after.len();
-    Some(flag.proved(is_plain).at(suite.unit, vaguer.map_or(case.line, |(line, _)| *line)))
+    let delegates =
+        (case.line + 1..=case.last_line).any(|line| re!(r"\b_?test\w+\(").is_match(suite.unit.head().code(line)));
+    Some(flag.proved(is_plain && !delegates).at(suite.unit, vaguer.map_or(case.line, |(line, _)| *line)))
 }
