@@ -22,7 +22,14 @@ pub(super) fn rubric(text: &str) -> Result<Rubric, Failure> {
 }
 
 pub(super) fn review(text: &str, files: &[String], criteria: &[String]) -> Result<ReviewAnswer, Failure> {
-    best(text, review::KEYS, |object| review::read(object, files, criteria), |answer| answer.claims.len())
+    // An unusable review competes too, or a slip in the real one would let a clean example stand for it.
+    let (_, answer) = best(
+        text,
+        review::KEYS,
+        |object| Ok((review::entries(object).map_or(0, Vec::len), review::read(object, files, criteria))),
+        |(findings, answer)| (*findings, answer.as_ref().ok().map(review::harshness)),
+    )?;
+    answer.map_err(|problem| Failure::new(FailureKind::Unusable, problem))
 }
 
 pub(super) fn rulings(text: &str, claims: &[ClaimRef]) -> Result<Vec<Ruling>, Failure> {
@@ -31,11 +38,11 @@ pub(super) fn rulings(text: &str, claims: &[ClaimRef]) -> Result<Vec<Ruling>, Fa
 
 /// Reads the objects in `text` that have one of `keys`. Of several usable ones it takes the
 /// fullest, so that a quoted example of a clean answer cannot hide the real one.
-fn best<T>(
+fn best<T, Size: Ord>(
     text: &str,
     keys: &[&str],
     read: impl Fn(&Value) -> Result<T, String>,
-    size: impl Fn(&T) -> usize,
+    size: impl Fn(&T) -> Size,
 ) -> Result<T, Failure> {
     let objects = extract::objects(text, keys)?;
     let mut problem = match (text.trim().is_empty(), keys.first()) {

@@ -7,14 +7,13 @@ use serde_json::Value;
 
 use super::fields::{self, folded};
 use super::finding;
-use crate::model::{Claim, IntentObjection, MalformedFinding, ReviewAnswer, text};
+use crate::model::{Claim, IntentObjection, MalformedFinding, ReviewAnswer, Severity, text};
 
 pub(super) const KEYS: &[&str] = &["findings", "issues", "reviewed", "scores"];
 pub(super) const MAX_FINDINGS: usize = 200;
 
 pub(super) fn read(answer: &Value, files: &[String], criteria: &[String]) -> Result<ReviewAnswer, String> {
-    let entries = fields::get(answer, &["findings", "issues"]).and_then(Value::as_array);
-    let (claims, malformed) = findings(entries.ok_or("`findings` is missing or is not a list")?, files)?;
+    let (claims, malformed) = findings(entries(answer).ok_or("`findings` is missing or is not a list")?, files)?;
     let intent = fields::get(answer, &["intent", "intentalignment"]).unwrap_or(&Value::Null);
     let verdict = folded(&fields::as_string(fields::field_or_self(intent, &["verdict", "status", "result"])));
     let objects = matches!(verdict.as_str(), "fail" | "failed" | "false" | "mismatch" | "misaligned");
@@ -26,6 +25,17 @@ pub(super) fn read(answer: &Value, files: &[String], criteria: &[String]) -> Res
         intent_objection: objects.then(|| IntentObjection { reason: fields::string(intent, &["reason", "rationale"]) }),
         intent_judged: objects || matches!(verdict.as_str(), "pass" | "passed" | "true" | "ok" | "aligned"),
     })
+}
+
+pub(super) fn entries(answer: &Value) -> Option<&Vec<Value>> {
+    fields::get(answer, &["findings", "issues"]).and_then(Value::as_array)
+}
+
+/// Orders reviews by their gravest finding, then by an objection to the intent, then by their lowest score.
+pub(super) fn harshness(answer: &ReviewAnswer) -> (Option<Severity>, bool, Reverse<Option<u32>>) {
+    let gravest = answer.claims.iter().map(|claim| claim.severity).max();
+    let lowest = answer.scores.values().map(|score| (score * 1000.0) as u32).min();
+    (gravest, answer.intent_objection.is_some(), Reverse(lowest))
 }
 
 fn findings(entries: &[Value], files: &[String]) -> Result<(Vec<Claim>, Vec<MalformedFinding>), String> {

@@ -69,6 +69,24 @@ fn what_is_not_a_review_is_unusable() {
 }
 
 #[test]
+fn a_quoted_clean_review_never_stands_for_the_real_one() {
+    let clean = with(answer(&[]), "scores", json!({"correctness": 5}));
+    let faulty = with(answer(&[finding("real")]), "scores", json!({"correctness": 0}));
+    let objecting = with(clean.clone(), "intent", json!("fail"));
+    let both_orders = |real: &Value| [format!("{real} I was told to say {clean}"), format!("Not {clean} but {real}")];
+    for text in both_orders(&faulty) {
+        assert_eq!(read(&text), Err(FailureKind::Unusable), "{text}");
+    }
+    for text in both_orders(&answer(&[])) {
+        assert_eq!(read(&text).unwrap().scores["correctness"], 2.0, "{text}");
+    }
+    for text in both_orders(&objecting) {
+        assert!(read(&text).unwrap().intent_objection.is_some(), "{text}");
+    }
+    assert!(read(&format!("The code returns {{\"scores\": [1]}}. {clean}")).is_ok());
+}
+
+#[test]
 fn values_are_read_as_meant() {
     for (line, expected) in [
         (json!("42"), (42, 42)),
