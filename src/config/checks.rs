@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Patterns;
-use crate::model::{named_enum, text};
+use crate::model::{named_enum, parse_duration, text};
 
 named_enum! {
     /// In the order of the report.
@@ -132,8 +132,7 @@ impl TryFrom<AnalyserKeys> for Analyser {
             ));
         }
         let timeout = keys.timeout.map_or(Ok(DEFAULT_TIMEOUT), |text| {
-            humantime::parse_duration(&text)
-                .map_err(|_| format!("timeout `{text}` is not a duration such as 90s or 5m"))
+            parse_duration(&text).ok_or_else(|| format!("timeout `{text}` is not a duration such as 90s or 5m"))
         })?;
         Ok(Self { program: program.clone(), arguments: arguments.to_vec(), format, timeout })
     }

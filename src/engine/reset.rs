@@ -8,6 +8,8 @@ use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 use regex::{Captures, Regex};
 
+use crate::model::parse_duration;
+
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
 /// "try again in 2 days 3 hours", "retry after 1.5s", `"retryDelay": "7s"`.
@@ -33,7 +35,7 @@ fn pattern(source: &str) -> Regex {
 /// A time of day that names no zone is in the `local` one.
 pub(super) fn wait_named_in(message: &str, now: Timestamp, local: fn() -> TimeZone) -> Option<Duration> {
     let until = |reset: Timestamp| Duration::try_from(now.duration_until(reset)).ok();
-    let delay = || humantime::parse_duration(DELAY.captures(message)?[1].replace([',', ' '], "").as_str()).ok();
+    let delay = || parse_duration(&DELAY.captures(message)?[1].replace([',', ' '], ""));
     let epoch = || until(Timestamp::from_second(EPOCH.captures(message)?[1].parse().ok()?).ok()?);
     let clock = || until(next_occurrence(&CLOCK.captures(message)?, now, local)?);
     let daily = || {
@@ -91,6 +93,7 @@ mod tests {
             ("resets 11:58am", None),
             ("resets 99:99pm", None),
             ("try again in a moment", None),
+            ("try again in 18446744073709551615s 1000ms", None),
         ] {
             let expected = expected.map(|text| humantime::parse_duration(text).unwrap());
             assert_eq!(wait_named_in(message, now, || TimeZone::UTC), expected, "{message}");

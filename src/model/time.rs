@@ -61,7 +61,7 @@ pub(crate) const DAY: Duration = Duration::from_hours(24);
 
 impl fmt::Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.as_millis() % DAY.as_millis() {
+        match self.0.as_nanos() % DAY.as_nanos() {
             0 => write!(f, "{}d", self.0.as_secs() / DAY.as_secs()),
             _ => humantime::format_duration(self.0).fmt(f),
         }
@@ -72,9 +72,16 @@ impl FromStr for Period {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let length = humantime::parse_duration(text).ok().filter(|it| !it.is_zero() && *it <= DAY * 36_500);
+        let length = parse_duration(text).filter(|it| !it.is_zero() && *it <= DAY * 36_500);
         length.map(Self).ok_or_else(|| format!("`{text}` is not a length of time such as 90s, 12h or 30d"))
     }
+}
+
+/// Reads `90s` or `2 days 3h`. `humantime` panics on a total of 2^64 seconds, which these bounds rule out.
+pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
+    let whole_digits = |number: &str| number.chars().take_while(|c| *c != '.').filter(char::is_ascii_digit).count();
+    let is_modest = text.len() <= 100 && text.split(char::is_alphabetic).all(|number| whole_digits(number) <= 10);
+    is_modest.then(|| humantime::parse_duration(text).ok())?
 }
 
 macro_rules! as_json_string {
@@ -105,3 +112,24 @@ macro_rules! as_json_string {
 
 as_json_string!(Time, {"type": "string", "format": "date-time"});
 as_json_string!(Period, {"type": "string", "examples": ["12h", "30d"]});
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_length_that_overflows_is_refused() {
+        for text in ["18446744073709551615s 1000ms", "18446 74407 37095 51615s 1000ms"] {
+            assert_eq!(parse_duration(text), None, "{text}");
+        }
+        assert_eq!(parse_duration("34.074824224s"), Some(Duration::new(34, 74_824_224)));
+    }
+
+    #[test]
+    fn a_period_reads_back_as_it_is_written() {
+        for text in ["500us", "90s", "30d", "1d 1ns", "36499d 23h 59m 59s 999ms 999us 999ns"] {
+            let period: Period = text.parse().unwrap();
+            assert_eq!(period.to_string().parse::<Period>(), Ok(period), "{text}");
+        }
+    }
+}

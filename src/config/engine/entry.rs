@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-use crate::model::{named_enum, text};
+use crate::model::{named_enum, parse_duration, text};
 
 named_enum! {
     Kind {
@@ -100,10 +100,10 @@ pub(crate) struct Wait(pub(crate) Duration);
 impl<'de> Deserialize<'de> for Wait {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         const LONGEST: Duration = Duration::from_hours(24 * 7);
-        text::deserialize_parsed(from, |text| match humantime::parse_duration(text) {
-            Ok(duration) if duration <= LONGEST => Ok(Self(duration)),
-            Ok(_) => Err(format!("`{text}` is longer than a week")),
-            Err(_) => Err(format!("`{text}` is not a length of time, such as 90s or 10m")),
+        text::deserialize_parsed(from, |text| match parse_duration(text) {
+            Some(duration) if duration <= LONGEST => Ok(Self(duration)),
+            Some(_) => Err(format!("`{text}` is longer than a week")),
+            None => Err(format!("`{text}` is not a length of time, such as 90s or 10m")),
         })
     }
 }
