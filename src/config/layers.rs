@@ -1,6 +1,7 @@
 //! Built-in defaults, then the user's file, then the repository's.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -39,7 +40,7 @@ struct Defaults {
 impl Config {
     /// The defaults and the user's file. A file that was named must exist.
     pub(crate) fn load(named: Option<&Path>, home: &Home) -> Result<Self> {
-        let file = named.or(Some(home.config_file.as_path()).filter(|path| path.exists()));
+        let file = named.or(Some(home.config_file.as_path()).filter(|path| !is_absent(path)));
         let yaml = file.map(yaml::read).transpose()?.unwrap_or_default();
         Self::parse(file, &yaml)
     }
@@ -122,6 +123,11 @@ impl Config {
     }
 }
 
+/// A broken link or a closed folder is not absence: running on the defaults would drop the user's locks and caps.
+fn is_absent(path: &Path) -> bool {
+    path.symlink_metadata().is_err_and(|cause| matches!(cause.kind(), NotFound | NotADirectory))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -168,6 +174,15 @@ mod tests {
                 && !ignore.matches("src/a.py")
         );
         assert_eq!((config.budget.usd_per_run, config.budget.calls_per_run), (10.0, 5));
+    }
+
+    #[test]
+    fn a_broken_link_is_not_taken_for_no_configuration() {
+        let dir = tempfile::tempdir().unwrap();
+        let home = Home { config_file: dir.path().join("config.yaml"), data: dir.path().to_owned() };
+        assert_eq!(Config::load(None, &home).unwrap().file, None);
+        std::os::unix::fs::symlink(dir.path().join("moved.yaml"), &home.config_file).unwrap();
+        assert!(Config::load(None, &home).unwrap_err().message.contains("config.yaml: cannot be read"));
     }
 
     #[test]
