@@ -123,6 +123,12 @@ impl Environment {
         path.is_absolute() && !in_repository(path) && path.canonicalize().is_ok_and(|real| !in_repository(&real))
     }
 
+    pub(super) fn redact_failure(&self, spec: &EngineSpec, mut failure: Failure) -> Failure {
+        failure.message = self.redact(spec, &failure.message);
+        failure.fragment = failure.fragment.map(|fragment| self.redact(spec, &fragment).into());
+        failure
+    }
+
     /// Removes the engine's credentials from text that it produced.
     pub(super) fn redact(&self, spec: &EngineSpec, text: &str) -> String {
         // Shorter values are placeholders for local servers, and would match ordinary words.

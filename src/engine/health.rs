@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Failure;
 use super::api::ApiEngine;
 use super::cli::CliEngine;
 use super::environment::Environment;
@@ -52,10 +51,7 @@ pub(crate) async fn diagnose(spec: &EngineSpec) -> Health {
         }
         Backend::Scripted(_) => (None, Ok("none needed".into())),
     };
-    let explain = |mut failure: Failure| {
-        failure.message = environment.redact(spec, &failure.message);
-        failure.explained(spec).message
-    };
+    let explain = |failure| environment.redact_failure(spec, failure).explained(spec).message;
     match login {
         Ok(login) => Health { ready: true, version, login, problem: None },
         Err(failure) => Health { ready: false, version, login: "none".into(), problem: Some(explain(failure)) },

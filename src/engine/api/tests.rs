@@ -120,6 +120,14 @@ async fn failures_are_classified_and_never_show_the_key() {
 }
 
 #[tokio::test]
+async fn an_answer_that_was_cut_off_is_recorded_without_the_key() {
+    let cut = |_: &Value| reply(json!({"content": KEY}), json!({}), json!({}), ["length", "", ""]);
+    let bench = Bench::new("openai", cut).await;
+    assert_eq!(bench.ask("p").await.unwrap_err().kind, FailureKind::Truncated);
+    assert_eq!(bench.caller.calls()[0].answer.as_deref(), Some("[redacted]"));
+}
+
+#[tokio::test]
 async fn a_missing_or_malformed_key_sends_nothing() {
     let bench = Bench::new("openai", |_| clean()).await;
     for key in ["", "two\nlines"] {

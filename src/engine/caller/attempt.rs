@@ -218,8 +218,8 @@ impl<'a, T> Exchange<'a, T> {
     }
 
     /// Words the failure for the user, and halts or pauses the engine if it calls for that.
-    async fn fail(&self, mut failure: Failure, call: &mut Call) -> Result<Progress<T>, Failure> {
-        failure.message = self.caller.pool.environment.redact(self.spec, &failure.message);
+    async fn fail(&self, failure: Failure, call: &mut Call) -> Result<Progress<T>, Failure> {
+        let mut failure = self.caller.pool.environment.redact_failure(self.spec, failure);
         if failure.kind == FailureKind::Throttled && failure.retry_after > Some(LONGEST_RETRY_WAIT) {
             failure.kind = FailureKind::Quota;
         }

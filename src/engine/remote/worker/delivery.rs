@@ -156,12 +156,12 @@ impl<'a> Delivery<'a> {
 
     /// Only this machine knows its keys, so they are removed here.
     fn fit_to_send(&self, outcome: Result<Reply, Failure>) -> Result<Reply, Failure> {
-        let redact = |text: &str| self.worker.pool.environment.redact(self.spec, text);
-        let mut reply = outcome.map_err(|mut failure| {
-            let cause = Some(redact(&failure.message)).filter(|cause| !cause.is_empty());
-            let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
-            failure.message = format!("on {}{cause}", self.worker.about.name);
-            failure.fragment = failure.fragment.map(|fragment| redact(&fragment).into());
+        let environment = &self.worker.pool.environment;
+        let redact = |text: &str| environment.redact(self.spec, text);
+        let mut reply = outcome.map_err(|failure| {
+            let mut failure = environment.redact_failure(self.spec, failure);
+            let separator = if failure.message.is_empty() { "" } else { ": " };
+            failure.message = format!("on {}{separator}{}", self.worker.about.name, failure.message);
             failure
         })?;
         reply.content = match reply.content {
