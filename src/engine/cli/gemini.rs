@@ -120,11 +120,8 @@ fn run_headless(scratch: &Scratch, invocation: &mut Invocation) {
 /// The JSON object that ends the text, after any warnings and stack traces.
 fn last_object(text: &str) -> Option<Value> {
     const TRIED: usize = 50;
-    text.rmatch_indices('{')
-        .take(TRIED)
-        .map(|(at, _)| at)
-        .chain([0])
-        .find_map(|at| serde_json::from_str(&text[at..]).ok())
+    let starts = text.match_indices('{').map(|(at, _)| at);
+    starts.clone().rev().take(TRIED).chain(starts.take(TRIED)).find_map(|at| serde_json::from_str(&text[at..]).ok())
 }
 
 fn usage(tokens: &Value) -> Usage {

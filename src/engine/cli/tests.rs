@@ -94,6 +94,13 @@ fn geminis_quotes_lose_the_escapes_of_the_prompt() {
 }
 
 #[test]
+fn geminis_long_answer_is_found_after_a_warning() {
+    let answer = "{}".repeat(200);
+    let stdout = format!("A warning.\n{:#}\n", json!({"response": answer}));
+    assert_eq!(interpret(Vendor::Gemini, 0, &stdout, "").unwrap().content, Content::Answer(answer));
+}
+
+#[test]
 fn agy_fails_by_its_status_whatever_its_exit_code() {
     let stdout = json!({"event": "result", "result": {"status": "ERROR", "error": "Please sign in"}}).to_string();
     assert_eq!(interpret(Vendor::Agy, 0, &stdout, "").unwrap_err().kind, Auth);
