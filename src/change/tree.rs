@@ -2,14 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use aho_corasick::AhoCorasick;
-
 use super::classify::content_of;
 use super::compare::SYMLINK;
-use super::index::{Index, is_word_char};
+use super::index::Index;
 use super::objects::Object;
 use super::repository::Repository;
-use crate::model::{Content, Error, Result, SearchHit, Source, Tree, text};
+use crate::model::{Content, Error, LineSearch, Result, SearchHit, Source, Tree, text};
 
 pub(crate) struct GitTree {
     pub(super) repository: Arc<Repository>,
@@ -95,38 +93,23 @@ impl Tree for GitTree {
     }
 
     fn search(&self, needles: &[&str], whole_words: bool, limit: usize) -> Result<Vec<SearchHit>> {
-        let needles: Vec<&str> = needles.iter().copied().filter(|it| !it.is_empty() && !it.contains('\n')).collect();
-        if needles.is_empty() {
+        let search = LineSearch::new(needles, whole_words)?;
+        if search.needles.is_empty() {
             return Ok(Vec::new());
         }
-        let finder =
-            AhoCorasick::new(&needles).map_err(|cause| Error::input(format!("no search for that: {cause}")))?;
-        let mut files = self.candidates(&needles, whole_words)?;
+        let mut files = self.candidates(&search.needles, whole_words)?;
         files.retain(|entry| !entry.is_link);
         let mut hits = Vec::new();
         self.repository.read_each(&files, |Entry { path, .. }, bytes| {
             let text = bytes.filter(|bytes| content_of(path, bytes, false) == Content::Text).map(text::decode);
-            let found = matching_lines(text.as_deref().unwrap_or_default(), &finder, whole_words);
-            let hit = |(line, text): (u32, &str)| SearchHit { path: path.clone(), line, text: text.to_owned() };
-            hits.extend(found.take(limit - hits.len()).map(hit));
+            hits.extend(search.hits(path, text.as_deref().unwrap_or_default()).take(limit - hits.len()));
             Ok(hits.len() < limit)
         })?;
         Ok(hits)
     }
 
     fn is_common(&self, word: &str, files: usize) -> bool {
-        let is_one_word = word.chars().all(is_word_char);
+        let is_one_word = word.chars().all(text::is_word_char);
         is_one_word && self.index().and_then(|index| index.candidates(word, true)).is_some_and(|all| all.len() > files)
     }
-}
-
-fn matching_lines<'a>(text: &'a str, finder: &AhoCorasick, whole_words: bool) -> impl Iterator<Item = (u32, &'a str)> {
-    let has_match = move |text: &str| {
-        finder.find_overlapping_iter(text).any(|found| {
-            !whole_words
-                || !(text[..found.start()].ends_with(is_word_char) || text[found.end()..].starts_with(is_word_char))
-        })
-    };
-    let lines = if has_match(text) { text } else { "" }.lines();
-    (1..).zip(lines).filter(move |(_, line)| has_match(line))
 }

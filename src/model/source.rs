@@ -1,9 +1,9 @@
-//! The text of one version of a file, as far as it is known.
+//! The text of one version of a file, as far as it is known, and the tree that it is read from.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Result;
+use super::{Result, SearchHit};
 
 /// Lines are numbered from 1 and carry no line ending.
 #[derive(Clone, Debug, Default)]
@@ -56,14 +56,6 @@ impl Source {
     pub(crate) fn range(&self, first: u32, last: u32) -> impl Iterator<Item = (u32, &str)> {
         (first..=last).filter_map(|number| Some((number, self.line(number)?)))
     }
-}
-
-/// A line found by [`Tree::search`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct SearchHit {
-    pub(crate) path: String,
-    pub(crate) line: u32,
-    pub(crate) text: String,
 }
 
 /// Read access to every file of one revision. Calls block.

@@ -90,6 +90,11 @@ pub(crate) fn deserialize_parsed<'de, D: serde::Deserializer<'de>, T>(
     from.deserialize_str(Parser(parse))
 }
 
+/// What continues a word, for a search and for its index.
+pub(crate) fn is_word_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
 /// Lower-case words, with `snake_case` and `camelCase` names taken apart.
 pub(crate) fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();

@@ -13,6 +13,7 @@ use super::cache::{LARGE_TREE, Shelf};
 use super::classify::content_of;
 use super::repository::Repository;
 use super::tree::Entry;
+use crate::model::text::is_word_char;
 use crate::model::{Content, text};
 
 /// Up to this many new blobs are read in every search, and not indexed.
@@ -104,10 +105,6 @@ fn extend(folder: &Path, repository: &Repository, mut entries: Vec<&Entry>) -> O
 
 fn blob_id(entry: &Entry) -> BlobId {
     entry.id.get(..32).and_then(|start| BlobId::from_str_radix(start, 16).ok()).unwrap_or_default()
-}
-
-pub(super) fn is_word_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::wire::Fault;
 use crate::folder;
-use crate::model::{Error, Result, SearchHit, Source, Tree, text};
+use crate::model::{Error, LineSearch, Result, SearchHit, Source, Tree, text};
 
 /// The tree's text files, and the archive's SHA-256. The same tree always gives the same bytes.
 pub(super) fn pack(tree: &dyn Tree) -> Result<(File, String)> {
@@ -103,22 +103,15 @@ impl Tree for Unpacked {
     }
 
     fn search(&self, needles: &[&str], whole_words: bool, limit: usize) -> Result<Vec<SearchHit>> {
-        let in_word = |c: char| c.is_alphanumeric() || c == '_';
-        let holds = |line: &str, needle: &str| {
-            line.match_indices(needle).any(|(at, _)| {
-                !whole_words || !(line[..at].ends_with(in_word) || line[at + needle.len()..].starts_with(in_word))
-            })
-        };
+        let search = LineSearch::new(needles, whole_words)?;
         let mut hits = Vec::new();
         for path in self.paths.iter() {
             if hits.len() >= limit {
                 break;
             }
             let source = self.read(path)?;
-            let lines = source.lines().filter(|(_, line)| needles.iter().any(|it| !it.is_empty() && holds(line, it)));
-            hits.extend(lines.map(|(line, text)| SearchHit { path: path.clone(), line, text: text.to_owned() }));
+            hits.extend(search.hits(path, source.whole().unwrap_or_default()).take(limit - hits.len()));
         }
-        hits.truncate(limit);
         Ok(hits)
     }
 }
