@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Request;
 use crate::model::shadow::{GapKind, Recommendation};
-use crate::model::{Category, Decision, FixRuling, Role, Severity, Side};
+use crate::model::{Category, Decision, FixRuling, IntentAlignment, Role, Severity, Side};
 
 pub(super) fn of(role: Role) -> Value {
     match role {
@@ -57,7 +57,7 @@ fn review() -> Value {
         ("fix", string()),
     ]);
     let score = object([("criterion", string()), ("score", json!({"type": "number", "description": "From 1 to 5."}))]);
-    let intent = object([("verdict", one_of(&["pass", "fail", "not_checked"])), ("reason", string())]);
+    let intent = object([("verdict", one_of(IntentAlignment::ALL)), ("reason", string())]);
     object([("reviewed", list(string())), ("findings", list(finding)), ("scores", list(score)), ("intent", intent)])
 }
 

@@ -7,75 +7,50 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{ClaimRef, Engine, Failure, Question, Reply, Request, Turn};
-use crate::config::engine::script::{ReviewStep, RubricStep, Script, ScriptedRuling, Step, Steps, VerifyStep};
-use crate::model::FailureKind;
+use crate::config::engine::script::{FixStep, ReviewStep, RubricStep, Script, ScriptedRuling, Step, VerifyStep};
+use crate::model::{FailureKind, Role};
 
 pub(super) struct ScriptedEngine {
     script: Arc<Script>,
-    shadows: [AtomicUsize; 2],
-    rubrics: AtomicUsize,
-    reviews: AtomicUsize,
-    verifications: AtomicUsize,
-    fixes: AtomicUsize,
-    confirmations: AtomicUsize,
+    /// For each role.
+    calls: [AtomicUsize; Role::ALL.len()],
 }
 
 impl ScriptedEngine {
     pub(super) fn new(script: Arc<Script>) -> Self {
-        Self {
-            script,
-            shadows: Default::default(),
-            rubrics: 0.into(),
-            reviews: 0.into(),
-            verifications: 0.into(),
-            fixes: 0.into(),
-            confirmations: 0.into(),
-        }
+        Self { script, calls: Default::default() }
     }
 }
 
 #[async_trait]
 impl Engine for ScriptedEngine {
     async fn call(&self, request: &Request, turn: &Turn<'_>) -> Result<Reply, Failure> {
-        let script = &self.script;
-        let absent = || Failure::new(FailureKind::Failed, format!("its script has no `{}`", request.question.role()));
+        let (script, role) = (&self.script, request.question.role());
+        let call = self.calls[role as usize].fetch_add(1, Ordering::Relaxed);
+        let absent = || Failure::new(FailureKind::Failed, format!("its script has no `{role}`"));
         match &request.question {
             Question::ShadowDeveloper { module, .. } | Question::ShadowReviewer { module, .. } => {
-                let step = match request.question {
-                    Question::ShadowDeveloper { .. } => next(&script.shadow_developer, &self.shadows[0]),
-                    _ => next(&script.shadow_reviewer, &self.shadows[1]),
-                };
-                play(step.ok_or_else(absent)?, turn, |step| json!(step.modules.as_ref().and_then(|it| it.get(module))))
-                    .await
+                let steps =
+                    if role == Role::ShadowDeveloper { &script.shadow_developer } else { &script.shadow_reviewer };
+                let step = steps.for_call(call).ok_or_else(absent)?;
+                play(step, turn, |step| json!(step.modules.as_ref().and_then(|it| it.get(module)))).await
             }
-            Question::Rubric => play(next(&script.rubric, &self.rubrics).ok_or_else(absent)?, turn, rubric).await,
+            Question::Rubric => play(script.rubric.for_call(call).ok_or_else(absent)?, turn, rubric).await,
             Question::Review { files, criteria } => {
-                let step = next(&script.review, &self.reviews).ok_or_else(absent)?;
+                let step = script.review.for_call(call).ok_or_else(absent)?;
                 play(step, turn, |step| review(step, files, criteria)).await
             }
-            Question::Fix { .. } => {
-                let step = next(&script.fix, &self.fixes).ok_or_else(absent)?;
-                play(
-                    step,
-                    turn,
-                    |step| json!({"summary": step.summary, "edits": step.edits.as_deref().unwrap_or_default()}),
-                )
-                .await
-            }
+            Question::Fix { .. } => play(script.fix.for_call(call).ok_or_else(absent)?, turn, fix).await,
             Question::Confirm { .. } => {
-                let step = next(&script.confirm, &self.confirmations).ok_or_else(absent)?;
+                let step = script.confirm.for_call(call).ok_or_else(absent)?;
                 play(step, turn, |step| json!({"ruling": step.ruling, "reason": step.reason})).await
             }
-            Question::Verify { claims } => match next(&script.verify, &self.verifications) {
+            Question::Verify { claims } => match script.verify.for_call(call) {
                 Some(step) => play(step, turn, |step| verify(step, claims)).await,
                 None => Ok(Reply::text(json!({"rulings": []}).to_string())),
             },
         }
     }
-}
-
-fn next<'a, S>(steps: &'a Steps<S>, calls: &AtomicUsize) -> Option<&'a S> {
-    steps.for_call(calls.fetch_add(1, Ordering::Relaxed))
 }
 
 async fn play<S: Step>(step: &S, turn: &Turn<'_>, answer: impl FnOnce(&S) -> Value) -> Result<Reply, Failure> {
@@ -97,8 +72,15 @@ fn rubric(step: &RubricStep) -> Value {
     json!({"criteria": step.criteria, "severity_ladder": step.severity_ladder})
 }
 
+fn fix(step: &FixStep) -> Value {
+    json!({"summary": step.summary, "edits": step.edits.as_deref().unwrap_or_default()})
+}
+
 fn review(step: &ReviewStep, files: &[String], criteria: &[String]) -> Value {
-    let score = |id: &String| step.scores.as_ref().and_then(|scores| scores.get(id).copied()).or(step.score);
+    let score = |id: &String| {
+        let exception = step.scores.iter().flatten().find(|(name, _)| name.eq_ignore_ascii_case(id));
+        exception.map(|(_, score)| *score).or(step.score)
+    };
     let scores: Vec<Value> =
         criteria.iter().map(|id| json!({"criterion": id, "score": score(id).unwrap_or(5.0)})).collect();
     json!({

@@ -185,7 +185,7 @@ fn backend(kind: Kind, entry: &EngineEntry, config_dir: &Path) -> Result<Backend
         }
         Kind::Scripted => {
             let path = entry.script.as_ref().ok_or_else(|| missing(kind, "script"))?;
-            let script = Script::load(&config_dir.join(path)).map_err(|error| ("script", error.message))?;
+            let script: Script = yaml::load(&config_dir.join(path)).map_err(|error| ("script", error.message))?;
             Ok(Backend::Scripted(Arc::new(script)))
         }
     }

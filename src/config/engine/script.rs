@@ -1,17 +1,16 @@
 //! The file that a scripted engine plays.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
-use std::path::Path;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::entry::Wait;
-use crate::config::yaml;
 use crate::model::{
-    Category, Criterion, Decision, Edit, FailureKind, FixRuling, Result, Severity, SeverityLadder, Side, named_enum,
+    Category, Criterion, Decision, Edit, FailureKind, FixRuling, IntentAlignment, Severity, SeverityLadder, Side,
 };
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -26,12 +25,6 @@ pub(crate) struct Script {
     pub(crate) verify: Steps<VerifyStep>,
     pub(crate) fix: Steps<FixStep>,
     pub(crate) confirm: Steps<ConfirmStep>,
-}
-
-impl Script {
-    pub(super) fn load(path: &Path) -> Result<Self> {
-        yaml::load(path)
-    }
 }
 
 /// What a step of any role may do besides giving a structured answer.
@@ -75,13 +68,13 @@ macro_rules! step {
     };
 }
 
-step!(ShadowStep { modules: std::collections::BTreeMap<String, serde_json::Value> });
+step!(ShadowStep { modules: BTreeMap<String, serde_json::Value> });
 step!(RubricStep { criteria: Vec<Criterion>, severity_ladder: SeverityLadder });
 step!(ReviewStep {
     reviewed: Vec<String>,
     findings: Vec<ScriptedFinding>,
     score: f64,
-    scores: std::collections::BTreeMap<String, f64>,
+    scores: BTreeMap<String, f64>,
     intent: ScriptedIntent,
 });
 step!(FixStep { summary: String, edits: Vec<Edit> });
@@ -103,14 +96,10 @@ pub(crate) struct ScriptedFinding {
     fix: Option<String>,
 }
 
-named_enum! {
-    IntentVerdict { Pass = "pass", Fail = "fail", NotChecked = "not_checked" }
-}
-
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ScriptedIntent {
-    verdict: IntentVerdict,
+    verdict: IntentAlignment,
     reason: Option<String>,
 }
 

@@ -126,6 +126,12 @@ async fn a_tape_replays_answers_and_failures_without_the_engine() {
 }
 
 #[tokio::test]
+async fn a_script_names_criteria_in_any_letter_case() {
+    let answer = review(&caller(&[], options()), &scripted("review: {scores: {Correctness: 1}}"), "p").await.unwrap();
+    assert_eq!(answer.scores["correctness"], 1.0);
+}
+
+#[tokio::test]
 async fn a_script_names_claims_by_title_or_place() {
     let engine = scripted(
         "verify: {default: unsure, rulings: [{title: LOCK, ruling: refuted}, {line: 2, ruling: upheld, same_as: lock}]}",
