@@ -1,4 +1,5 @@
-//! Runs a child in a process group that cannot outlive Tribunal.
+//! Runs a child in a process group that cannot outlive Tribunal. A descendant that leaves the group,
+//! as with `setsid`, is out of reach.
 
 use std::io;
 use std::process::{ExitStatus, Stdio};

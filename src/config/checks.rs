@@ -46,7 +46,7 @@ pub(crate) struct ChecksPolicy {
 
 impl ChecksPolicy {
     /// Lists add up, except that a later scope replaces an earlier one.
-    pub(crate) fn overlay(&mut self, later: Self) {
+    pub(super) fn overlay(&mut self, later: Self) {
         if later.limits_scope() {
             self.scope = later.scope;
         }
@@ -59,7 +59,7 @@ impl ChecksPolicy {
         self.banned_deps.extend(later.banned_deps);
     }
 
-    pub(crate) fn is_loosened_by(&self, later: &Self) -> bool {
+    pub(super) fn is_loosened_by(&self, later: &Self) -> bool {
         let none = Patterns::default();
         !later.disable.is_subset(&self.disable)
             || !later.disable_rules.is_subset(&self.disable_rules)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-use super::{Config, Recipe};
+use super::{Config, Recipe, address};
 use crate::model::{DAY, KeyFault, Period, Schedule, text};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -66,8 +66,7 @@ fn several_heartbeats<'de, D: Deserializer<'de>>(from: D) -> Result<Period, D::E
 
 fn web_address<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Error> {
     text::deserialize_parsed(from, |text| {
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.map(Some).ok_or_else(|| "must be a URL that starts with http:// or https://".to_owned())
+        address::parse(text).map(Some).ok_or_else(|| "must be a URL that starts with http:// or https://".to_owned())
     })
 }
 

@@ -1,8 +1,8 @@
 //! The `forges` section of the user's configuration.
 
 use serde::{Deserialize, Deserializer};
-use url::Url;
 
+use super::address;
 use crate::model::{named_enum, text};
 
 named_enum! {
@@ -29,11 +29,7 @@ impl std::str::FromStr for ForgeUrl {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let is_plain = |url: &Url| {
-            let has_login = !url.username().is_empty() || url.password().is_some();
-            matches!(url.scheme(), "http" | "https") && !has_login && url.query().or(url.fragment()).is_none()
-        };
-        let url = Url::parse(text).ok().filter(is_plain);
+        let url = address::parse(text).filter(address::is_plain);
         url.map(|url| Self(url.as_str().trim_end_matches('/').to_owned()))
             .ok_or_else(|| "must be a URL such as https://git.example.com, with no login in it".to_owned())
     }

@@ -1,5 +1,6 @@
 //! Configuration: its layers, and who may set what.
 
+mod address;
 mod budget;
 mod checks;
 mod daemon;
@@ -17,8 +18,9 @@ pub(crate) mod yaml;
 
 pub(crate) use budget::Budget;
 pub(crate) use checks::{Analyser, CheckName, ChecksPolicy, ResultFormat};
-pub(crate) use daemon::DaemonSettings;
-pub(crate) use engine::{EngineEntry, EngineSpec, resolve_engines};
+use daemon::DaemonSettings;
+pub(crate) use engine::EngineSpec;
+use engine::{EngineEntry, resolve_engines};
 pub(crate) use forge::{ForgeKind, ForgeSettings, ForgeUrl};
 pub(crate) use home::Home;
 pub(crate) use layers::Config;

@@ -29,11 +29,12 @@ pub(crate) use health::{Health, diagnose, is_present};
 pub(crate) use pool::Pool;
 pub(crate) use purse::Purse;
 pub(crate) use remote::{Dispatch, Fleet, Nats, Worker, inspect_fleet};
-pub(crate) use request::{ClaimRef, Content, Question, Reply, Request, Turn, Workspace};
+pub(crate) use request::{ClaimRef, Workspace};
+use request::{Content, Question, Reply, Request, Turn};
 pub(crate) use tape::Tape;
 
 #[async_trait]
-pub(crate) trait Engine: Send + Sync {
+trait Engine: Send + Sync {
     /// Makes one attempt; retries, caps and the deadline are the [`Caller`]'s. Once `turn.stop`
     /// is cancelled, it must end its work and return soon.
     async fn call(&self, request: &Request, turn: &Turn<'_>) -> Result<Reply, Failure>;

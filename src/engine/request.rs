@@ -7,24 +7,35 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use crate::config::EngineSpec;
 use crate::model::{Role, Tree, Usage};
 
 #[derive(Clone)]
-pub(crate) struct Request {
-    pub(crate) prompt: String,
-    pub(crate) question: Question,
+pub(super) struct Request {
+    pub(super) prompt: String,
+    pub(super) question: Question,
     /// Without one, the engine runs in an empty directory and has no tools.
-    pub(crate) workspace: Option<Workspace>,
+    pub(super) workspace: Option<Workspace>,
 }
 
 impl Request {
     pub(super) fn snapshot(&self) -> Option<&Path> {
         self.workspace.as_ref()?.dir.as_deref()
     }
+
+    /// The size of what is sent, after these rounds of tools.
+    pub(super) fn bytes(&self, history: &[Value]) -> usize {
+        self.prompt.len() + history.iter().map(|message| message.to_string().len()).sum::<usize>()
+    }
+
+    /// The workspace, if this engine sees more than its prompt.
+    pub(super) fn readable_by(&self, spec: &EngineSpec) -> Option<&Workspace> {
+        self.workspace.as_ref().filter(|_| spec.can_read_repository())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Question {
+pub(super) enum Question {
     ShadowDeveloper { module: String, files: Vec<String> },
     ShadowReviewer { module: String, files: Vec<String> },
     Rubric,
@@ -67,22 +78,22 @@ pub(crate) struct Workspace {
 }
 
 /// The circumstances of one attempt at a request.
-pub(crate) struct Turn<'a> {
+pub(super) struct Turn<'a> {
     /// Earlier rounds of tool use, in the engine's own format.
-    pub(crate) history: &'a [Value],
+    pub(super) history: &'a [Value],
     /// Whether the engine may answer with [`Content::ToolUse`].
-    pub(crate) may_use_tools: bool,
+    pub(super) may_use_tools: bool,
     /// What the caps on spend still allow.
-    pub(crate) usd_left: f64,
-    pub(crate) stop: CancellationToken,
+    pub(super) usd_left: f64,
+    pub(super) stop: CancellationToken,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Reply {
-    pub(crate) content: Content,
-    pub(crate) usage: Usage,
+pub(super) struct Reply {
+    pub(super) content: Content,
+    pub(super) usage: Usage,
     /// The model that answered, where the engine says.
-    pub(crate) model: Option<String>,
+    pub(super) model: Option<String>,
 }
 
 impl Reply {
@@ -92,7 +103,7 @@ impl Reply {
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Content {
+pub(super) enum Content {
     Answer(String),
     /// The model's requests and their results, to be added to the history for another round.
     ToolUse(Vec<Value>),

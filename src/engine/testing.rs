@@ -32,7 +32,7 @@ pub(super) fn program(folder: &Path, name: &str, script: &str) -> PathBuf {
 }
 
 #[derive(Default)]
-pub(super) struct MemoryLedger {
+struct MemoryLedger {
     answers: Mutex<HashMap<String, Call>>,
     spent: Mutex<f64>,
     calls: Mutex<u64>,

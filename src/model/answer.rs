@@ -27,7 +27,7 @@ pub(crate) struct ReviewAnswer {
     pub(crate) claims: Vec<Claim>,
     /// Entries of `findings` that could not be read as a finding.
     pub(crate) malformed: Vec<MalformedFinding>,
-    /// From 1 to 5, for every criterion of the request.
+    /// From 1 to 5, for those criteria of the request that the engine scored.
     pub(crate) scores: BTreeMap<String, f64>,
     /// Set when the engine holds that the change does not match its intent.
     pub(crate) intent_objection: Option<IntentObjection>,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Category, Comparison, Finding, Severity, named_enum};
+use super::{Category, Comparison, Finding, Severity, Time, named_enum};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct LogEntry {
@@ -20,7 +20,7 @@ pub(crate) struct LogEntry {
 
 impl LogEntry {
     pub(crate) fn new(at: jiff::Timestamp, by: &str, subject: String, lesson: Lesson) -> Self {
-        Self { at: at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(), by: by.to_owned(), subject, lesson }
+        Self { at: Time(at).to_string(), by: by.to_owned(), subject, lesson }
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
+use crate::config::address;
 use crate::model::{named_enum, parse_duration, text};
 
 named_enum! {
@@ -115,9 +116,8 @@ impl<'de> Deserialize<'de> for BaseUrl {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         // The errors do not repeat the value, which may hold a password.
         text::deserialize_parsed(from, |text| {
-            let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-            let url = url.ok_or("not a URL that starts with http:// or https://")?;
-            if !url.username().is_empty() || url.password().is_some() || url.query().or(url.fragment()).is_some() {
+            let url = address::parse(text).ok_or("not a URL that starts with http:// or https://")?;
+            if !address::is_plain(&url) {
                 return Err("a base URL cannot hold a login, a query or a fragment; a key goes in `api_key_env`".into());
             }
             Ok(Self(url))

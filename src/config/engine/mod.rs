@@ -7,6 +7,7 @@ mod spec;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub(crate) use entry::{Auth, EngineEntry};
-pub(crate) use resolve::resolve_engines;
+pub(crate) use entry::Auth;
+pub(super) use entry::EngineEntry;
+pub(super) use resolve::resolve_engines;
 pub(crate) use spec::{ApiSpec, Backend, CliSpec, EngineSpec, Protocol, Vendor};

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::model::text;
 
 pub(super) const LONGEST_NAME: usize = 1024;
-pub(super) const LONGEST_TEXT: usize = 4000;
+const LONGEST_TEXT: usize = 4000;
 
 /// Letters and digits in lower case, so that `end_line`, `endLine` and `End Line` are one word.
 pub(super) fn folded(word: &str) -> String {

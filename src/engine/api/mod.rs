@@ -180,7 +180,7 @@ impl ApiEngine {
     }
 
     fn tools_wanted(&self, request: &Request, turn: &Turn<'_>) -> Tools {
-        let used = request.prompt.len() + turn.history.iter().map(|message| message.to_string().len()).sum::<usize>();
+        let used = request.bytes(turn.history);
         let has_room = self.max_prompt_chars.is_none_or(|limit| used + tools::BYTES_PER_ROUND <= limit);
         if self.api.tools && request.workspace.is_some() && turn.may_use_tools && has_room {
             Tools::Offered

@@ -113,12 +113,8 @@ impl<'a, T> Exchange<'a, T> {
         self.conclude(reply, &turn, call, None).await
     }
 
-    pub(super) fn bytes(&self) -> usize {
-        self.request.prompt.len() + self.history.iter().map(|message| message.to_string().len()).sum::<usize>()
-    }
-
     pub(super) async fn clear_to_start(&self) -> Result<Turn<'_>, Failure> {
-        self.unless_cancelled(self.seat.gate.pace.wait(self.bytes())).await?;
+        self.unless_cancelled(self.seat.gate.pace.wait(self.request.bytes(&self.history))).await?;
         let turn = self.check_caps().await?;
         self.take_daily_call().await?;
         Ok(turn)

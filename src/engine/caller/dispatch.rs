@@ -43,7 +43,7 @@ impl<T> Supervisor for Exchange<'_, T> {
     async fn admit(&self, rates: Rates) -> Result<Terms, Failure> {
         self.check_halted()?;
         if rates != Rates::of(self.spec) {
-            self.caller.pool.pace(&self.spec.name, rates).wait(self.bytes()).await;
+            self.caller.pool.pace(&self.spec.name, rates).wait(self.request.bytes(&self.history)).await;
         }
         let Turn { may_use_tools, usd_left, .. } = self.clear_to_start().await?;
         // JSON has no infinity.

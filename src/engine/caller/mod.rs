@@ -181,11 +181,10 @@ fn free_call(spec: &EngineSpec, role: Role) -> Call {
 
 /// Covers everything that could change the answer.
 fn cache_key(spec: &EngineSpec, request: &Request) -> String {
-    let readable = request.workspace.as_ref().filter(|_| spec.can_read_repository());
     text::digest([
         spec.fingerprint().as_str(),
         &schema::of(request.question.role()).to_string(),
         &request.prompt,
-        readable.map_or("", |workspace| &workspace.digest),
+        request.readable_by(spec).map_or("", |workspace| &workspace.digest),
     ])
 }

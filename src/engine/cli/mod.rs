@@ -51,7 +51,7 @@ struct Facts {
     settings: &'static [&'static str],
     /// Tokens of a login, withheld when a key is used.
     login_tokens: &'static [&'static str],
-    /// Billed credentials besides the key, withheld under `auth: login`.
+    /// Billed credentials besides the key, withheld once `auth` is set.
     other_keys: &'static [&'static str],
 }
 

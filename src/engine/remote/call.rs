@@ -15,7 +15,7 @@ use super::locked;
 use super::wire::{self, Answer, Ending, Fault, QueuedCall, Terms, ToDaemon, ToWorker};
 use crate::config::EngineSpec;
 use crate::engine::pool::Rates;
-use crate::engine::{Engine, Failure, Question, Reply, Request, Turn, Workspace};
+use crate::engine::{Engine, Failure, Question, Reply, Request, Turn};
 use crate::model::{EngineIdentity, FailureKind, text};
 
 /// How soon a lost signal or a dropped call is noticed.
@@ -98,16 +98,12 @@ impl<'a> RemoteEngine<'a> {
         self.receipt.into_inner()
     }
 
-    fn readable<'r>(&self, request: &'r Request) -> Option<&'r Workspace> {
-        request.workspace.as_ref().filter(|_| self.spec.can_read_repository())
-    }
-
     /// The same after a restart, which is how a job finds its calls again.
     fn stem(&self, request: &Request, history: &[Value]) -> String {
         let Dispatch { job, batch, .. } = self.dispatch;
         // Any of a batch's jobs may be the one that asks for its rubric.
         let owner = batch.as_ref().filter(|_| matches!(request.question, Question::Rubric)).unwrap_or(job);
-        let snapshot = self.readable(request).map(|workspace| &workspace.digest);
+        let snapshot = request.readable_by(self.spec).map(|workspace| &workspace.digest);
         text::digest([wire::encode(&(owner, &self.identity, &request.question, &request.prompt, history, snapshot))])
     }
 
@@ -156,7 +152,7 @@ impl<'a> RemoteEngine<'a> {
 
     async fn keep_queued(&self, id: &str, request: &Request, history: &[Value]) -> Result<(), Fault> {
         let (fleet, queue) = (&self.dispatch.fleet, wire::queue_of(&self.identity));
-        let snapshot = match self.readable(request) {
+        let snapshot = match request.readable_by(self.spec) {
             Some(workspace) => Some(fleet.offer(workspace).await?),
             None => None,
         };
