@@ -12,7 +12,7 @@ use crate::model::shadow::{Algorithm, Assessment, Draft, Gap, GapKind, Recommend
 const MAX_ENTRIES: usize = 200;
 
 pub(in crate::engine) fn draft(text: &str, paths: &[String]) -> Result<Draft, Failure> {
-    let size = |draft: &Draft| draft.files.values().map(String::len).sum();
+    let size = |draft: &Draft| draft.files.values().map(String::len).sum::<usize>();
     best(text, &["files"], |answer| read_draft(answer, paths), size)
 }
 
