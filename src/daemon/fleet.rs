@@ -9,7 +9,8 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use super::Daemon;
 use super::lock::{Lock, Role};
 use crate::engine::{Fleet, Nats};
-use crate::model::{Error, FleetView, Result};
+use crate::model::{FleetView, Result};
+use crate::store::unwritable;
 
 fn file(folder: &Path) -> PathBuf {
     folder.join("fleet.json")
@@ -36,7 +37,7 @@ impl Daemon {
         }
         let draft = path.with_extension("new");
         let saved = fs::write(&draft, json).and_then(|()| fs::rename(&draft, &path));
-        saved.map_err(|cause| Error::failure(format!("{} cannot be written: {cause}", path.display())))
+        saved.map_err(|cause| unwritable(&path, &cause))
     }
 }
 

@@ -8,9 +8,11 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use tempfile::TempDir;
 
 use crate::change::{Repository, normalise_remote, unattended_git};
 use crate::model::{Error, Result, Time, text};
+use crate::store::unwritable;
 
 const READY: &str = ".git/tribunal-ready";
 const DEADLINE: Duration = Duration::from_mins(15);
@@ -51,8 +53,7 @@ impl Mirror {
     /// Creates the copy if need be, and returns the default branch.
     pub(super) fn fetch(&self, source: &str) -> Result<String> {
         if !self.is_ready() {
-            std::fs::create_dir_all(&self.dir)
-                .map_err(|cause| Error::failure(format!("{} cannot be made: {cause}", self.dir.display())))?;
+            std::fs::create_dir_all(&self.dir).map_err(|cause| unwritable(&self.dir, &cause))?;
             run(git_in(&self.dir).args(["init", "--quiet", "--template="]), "")?;
         }
         let refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
@@ -86,8 +87,7 @@ impl Mirror {
         }
         let lost = || Error::failure(format!("{} is no longer a repository", self.dir.display()));
         let identity = Repository::discover(&self.dir)?.ok_or_else(lost)?.identity()?;
-        std::fs::write(self.dir.join(READY), "")
-            .map_err(|cause| Error::failure(format!("{} cannot be written: {cause}", self.dir.display())))?;
+        std::fs::write(self.dir.join(READY), "").map_err(|cause| unwritable(&self.dir, &cause))?;
         Ok(identity)
     }
 
@@ -155,7 +155,7 @@ impl Mirror {
         let entries: String =
             removed.chain(restored.map(|(blob, path)| format!("{blob}\t{}\0", now_at(path)))).collect();
 
-        let scratch = tempfile::tempdir().map_err(|cause| Error::failure(format!("no temporary folder: {cause}")))?;
+        let scratch = scratch_folder()?;
         let indexed = |args: &[&str], input: &str| {
             run(self.command(args).env("GIT_INDEX_FILE", scratch.path().join("index")), input)
         };
@@ -199,6 +199,11 @@ impl Mirror {
     fn git(&self, args: &[&str]) -> Result<String> {
         run(&mut self.command(args), "")
     }
+}
+
+pub(super) fn scratch_folder() -> Result<TempDir> {
+    let made = std::env::temp_dir().canonicalize().and_then(tempfile::tempdir_in);
+    made.map_err(|cause| Error::failure(format!("no temporary folder: {cause}")))
 }
 
 fn git_in(dir: &Path) -> Command {

@@ -49,7 +49,8 @@ pub(crate) struct Daemon {
     /// Jobs that end together would otherwise undo each other's work on their batch.
     refreshing: Mutex<()>,
     live: queue::Live,
-    fetching: repos::Turns,
+    /// By repository, since two fetches into one copy would fight over its refs.
+    fetching: KeyedLocks,
     /// Tells the queue that there may be work.
     wake: Notify,
     /// No more jobs are taken or started.
@@ -69,7 +70,7 @@ impl Daemon {
             batch_rubrics: KeyedLocks::default(),
             refreshing: Mutex::default(),
             live: queue::Live::default(),
-            fetching: repos::Turns::default(),
+            fetching: KeyedLocks::default(),
             wake: Notify::new(),
             draining: CancellationToken::new(),
             halting: CancellationToken::new(),

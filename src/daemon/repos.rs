@@ -1,25 +1,12 @@
 //! Registered repositories, and what their names, branches and commits stand for. Calls block.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use futures::executor::block_on;
 
 use super::Daemon;
 use super::mirror::Mirror;
 use super::problem::{Outcome, Problem};
 use crate::config::DEFAULT_RECIPE;
 use crate::model::{Error, Order, Repo, Result, Subject, Time, check_name, text};
-
-/// Two fetches into one copy would fight over its refs.
-#[derive(Default)]
-pub(super) struct Turns(Mutex<HashMap<String, Arc<Mutex<()>>>>);
-
-impl Turns {
-    fn take<T>(&self, name: &str, work: impl FnOnce() -> T) -> T {
-        let turn = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(name.to_owned()).or_default().clone();
-        let _turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
-        work()
-    }
-}
 
 impl Daemon {
     pub(super) fn mirror(&self, repo: &Repo) -> Mirror {
@@ -45,52 +32,49 @@ impl Daemon {
     pub(super) fn register(&self, name: &str, source: &str) -> Outcome<Repo> {
         check_name(name)?;
         check_source(source)?;
-        self.fetching.take(name, || {
-            match self.store.named::<Repo>(name)? {
-                Some(known) if known.source == source => return Ok(known),
-                Some(known) => return Err(Problem::conflict(format!("`{name}` is already {}", known.source))),
-                None => {}
-            }
-            let mirror = Mirror::of(&self.folder, name);
-            let fetched = mirror.fetch(source).and_then(|default| Ok((default, mirror.identify(source)?)));
-            let (default_branch, repository) = fetched.map_err(|error| {
-                let _ = std::fs::remove_dir_all(&mirror.dir);
-                Error::input(format!("{source} cannot be fetched: {error}"))
-            })?;
-            let (name, source) = (name.to_owned(), source.to_owned());
-            let repo = Repo { name, source, repository, default_branch, fetched_at: Time::now(), error: None };
-            self.store.set_named(&repo.name, repo.clone())?;
-            Ok(repo)
-        })
+        let _turn = block_on(self.fetching.hold(name));
+        match self.store.named::<Repo>(name)? {
+            Some(known) if known.source == source => return Ok(known),
+            Some(known) => return Err(Problem::conflict(format!("`{name}` is already {}", known.source))),
+            None => {}
+        }
+        let mirror = Mirror::of(&self.folder, name);
+        let fetched = mirror.fetch(source).and_then(|default| Ok((default, mirror.identify(source)?)));
+        let (default_branch, repository) = fetched.map_err(|error| {
+            let _ = std::fs::remove_dir_all(&mirror.dir);
+            Error::input(format!("{source} cannot be fetched: {error}"))
+        })?;
+        let (name, source) = (name.to_owned(), source.to_owned());
+        let repo = Repo { name, source, repository, default_branch, fetched_at: Time::now(), error: None };
+        self.store.set_named(&repo.name, repo.clone())?;
+        Ok(repo)
     }
 
     pub(super) fn unregister(&self, name: &str) -> Outcome<()> {
         check_name(name)?;
-        self.fetching.take(name, || {
-            if !self.store.remove_named::<Repo>(name)? {
-                return Err(Problem::missing("registered repository", name));
-            }
-            let _ = std::fs::remove_dir_all(Mirror::of(&self.folder, name).dir);
-            Ok(())
-        })
+        let _turn = block_on(self.fetching.hold(name));
+        if !self.store.remove_named::<Repo>(name)? {
+            return Err(Problem::missing("registered repository", name));
+        }
+        let _ = std::fs::remove_dir_all(Mirror::of(&self.folder, name).dir);
+        Ok(())
     }
 
     /// Brings the copy up to date, and records how that went.
     pub(super) fn fetch(&self, repo: &Repo) -> Result<Repo> {
-        self.fetching.take(&repo.name, || {
-            let mirror = self.mirror(repo);
-            let fetched = mirror.fetch(&repo.source).and_then(|default| mirror.identify(&repo.source).map(|_| default));
-            let updated = self.store.edit_named(&repo.name, |record: &mut Option<Repo>| {
-                let record = record.as_mut()?;
-                record.error = fetched.as_ref().err().map(|error| error.message.clone());
-                if let Ok(default) = &fetched {
-                    (record.default_branch, record.fetched_at) = (default.clone(), Time::now());
-                }
-                Some(record.clone())
-            })?;
-            fetched.map_err(|error| Error::failure(format!("`{}` cannot be fetched: {error}", repo.name)))?;
-            updated.ok_or_else(|| Error::input(format!("`{}` is no longer registered", repo.name)))
-        })
+        let _turn = block_on(self.fetching.hold(&repo.name));
+        let mirror = self.mirror(repo);
+        let fetched = mirror.fetch(&repo.source).and_then(|default| mirror.identify(&repo.source).map(|_| default));
+        let updated = self.store.edit_named(&repo.name, |record: &mut Option<Repo>| {
+            let record = record.as_mut()?;
+            record.error = fetched.as_ref().err().map(|error| error.message.clone());
+            if let Ok(default) = &fetched {
+                (record.default_branch, record.fetched_at) = (default.clone(), Time::now());
+            }
+            Some(record.clone())
+        })?;
+        fetched.map_err(|error| Error::failure(format!("`{}` cannot be fetched: {error}", repo.name)))?;
+        updated.ok_or_else(|| Error::input(format!("`{}` is no longer registered", repo.name)))
     }
 
     /// An order for what the names stand for now. Only a full id that is here already spares a fetch.
@@ -139,7 +123,7 @@ fn check_source(source: &str) -> Result<()> {
     }
 }
 
-pub(super) fn short(id: &str) -> &str {
+fn short(id: &str) -> &str {
     id.get(..8).unwrap_or(id)
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use subtle::ConstantTimeEq;
 
 use crate::model::{Error, Grant, Permission, Result, Time, text};
-use crate::store::{Store, Token};
+use crate::store::{Store, Token, unwritable};
 
 /// The name of the first token, and of commands that use the store directly.
 pub(super) const OWNER: &str = "owner";
@@ -62,7 +62,7 @@ pub(super) fn first(folder: &Path) -> Result<Token> {
             let created = File::options().write(true).create_new(true).mode(0o600).open(&path);
             created
                 .and_then(|mut file| file.write_all(format!("{secret}\n").as_bytes()).and_then(|()| file.sync_all()))
-                .map_err(|cause| Error::failure(format!("{} cannot be written: {cause}", path.display())))?;
+                .map_err(|cause| unwritable(&path, &cause))?;
             secret
         }
     };

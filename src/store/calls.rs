@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use redb::{ReadableTable, TableDefinition, WriteTransaction};
 
 use super::{Fault, Store, decode, encode, table};
-use crate::model::{Call, Result};
+use crate::model::{Call, Result, Time};
 
 /// By run, in the order in which they finished.
 pub(super) const CALLS: TableDefinition<(&str, u64), &[u8]> = TableDefinition::new("calls");
@@ -22,7 +22,7 @@ const SPEND: TableDefinition<&str, &[u8]> = TableDefinition::new("spend");
 const PAUSES: TableDefinition<&str, &[u8]> = TableDefinition::new("pauses");
 
 fn today() -> String {
-    Timestamp::now().strftime("%Y-%m-%d").to_string()
+    Time::now().day()
 }
 
 /// Removes the calls and answers of stale runs, and returns the keys that only those had stored.

@@ -15,9 +15,10 @@ use redb::{
 };
 
 use super::{Fault, unwritable};
+use crate::config::file::MIB;
 use crate::model::{Error, Result};
 
-const CACHE_BYTES: usize = 8 * 1024 * 1024;
+const CACHE_BYTES: usize = 8 * MIB;
 
 pub(super) struct DatabaseFile {
     path: PathBuf,

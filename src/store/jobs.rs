@@ -151,7 +151,7 @@ impl Store {
                     let queued = writer.open_table(QUEUED)?;
                     let waiting = queued.len()? as usize - queued.range((true, 0)..)?.count();
                     drop(queued);
-                    if waiting >= limit + superseded.len() {
+                    if waiting - superseded.len() >= limit {
                         return Ok(Admission::Full);
                     }
                     for older in &mut superseded {

@@ -84,15 +84,15 @@ impl Store {
 
     /// Saves a file that people may want to read beside a run, and returns its path.
     pub(crate) fn save_beside(&self, run: &str, name: &str, content: &str) -> Result<PathBuf> {
-        let folder = self.folder.join("runs").join(run);
+        let folder = self.run_folder(run);
+        Self::make_folder(&folder)?;
         let path = folder.join(name);
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&folder)
-            .and_then(|()| fs::write(&path, content))
-            .map_err(|cause| unwritable(&path, &cause))?;
+        fs::write(&path, content).map_err(|cause| unwritable(&path, &cause))?;
         Ok(path)
+    }
+
+    fn run_folder(&self, run: &str) -> PathBuf {
+        self.folder.join("runs").join(run)
     }
 
     fn read<T>(&self, work: impl FnOnce(&ReadTransaction) -> Result<T, Fault>) -> Result<T> {
@@ -136,7 +136,8 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
     Ok(serde_json::from_slice(bytes)?)
 }
 
-fn unwritable(path: &Path, cause: &dyn std::error::Error) -> Error {
+/// For a file or folder in the home.
+pub(crate) fn unwritable(path: &Path, cause: &dyn std::error::Error) -> Error {
     Error::failure(format!("{} cannot be written: {cause}", path.display()))
         .hint("make room or allow writing there, or set TRIBUNAL_HOME to another folder")
 }

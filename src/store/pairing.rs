@@ -34,7 +34,7 @@ impl Store {
 
     /// Clones share their runs, so each working tree has a patch of its own.
     pub(crate) fn pair_journal(&self, run: &str, working_tree: &Path) -> Result<PairJournal> {
-        let folder = self.folder.join("runs").join(run);
+        let folder = self.run_folder(run);
         Self::make_folder(&folder)?;
         let path = folder.join("pair.lock");
         let lock = File::create(&path).map_err(|cause| unwritable(&path, &cause))?;

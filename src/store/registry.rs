@@ -1,8 +1,8 @@
 //! Small named records: repositories, tokens, schedules and snoozes.
 
 use redb::{ReadableTable, TableDefinition};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::{Store, decode, encode, table};
 use crate::model::{Grant, Repo, Result, Schedule, Snooze};
@@ -25,7 +25,7 @@ impl Named for Snooze {
 }
 
 /// Only a token's digest is kept.
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Token {
     pub(crate) digest: String,
     pub(crate) grant: Grant,

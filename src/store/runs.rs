@@ -54,7 +54,7 @@ impl Run {
     }
 
     /// Whether it failed for a reason that the gate remembers, besides findings.
-    pub(crate) fn has_lasting_failure(&self) -> bool {
+    pub(super) fn has_lasting_failure(&self) -> bool {
         self.report.reasons.iter().any(|reason| matches!(reason.code.as_str(), "check_failed" | "intent_failed"))
     }
 }

@@ -48,7 +48,7 @@ impl Store {
                     writer.open_table(PAIRINGS)?.remove(run.as_str())?;
                     writer.open_table(SUMMARIES)?.remove(order)?;
                     writer.open_table(REPOSITORY_RUNS)?.remove((repository.as_str(), *order))?;
-                    let _ = fs::remove_dir_all(self.folder.join("runs").join(run));
+                    let _ = fs::remove_dir_all(self.run_folder(run));
                 }
                 // The next run may be given the place of one that has gone.
                 content::index_new_runs(writer)?;

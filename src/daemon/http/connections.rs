@@ -23,7 +23,7 @@ const LIFETIME: Duration = Duration::from_mins(20);
 const REUSE: Duration = Duration::from_mins(4);
 
 /// Returns once `closing` is cancelled and the requests under way are answered.
-pub(crate) async fn accept(listener: TcpListener, router: Router, closing: CancellationToken) {
+pub(in crate::daemon) async fn accept(listener: TcpListener, router: Router, closing: CancellationToken) {
     let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
     let next = async || (slots.clone().acquire_owned().await, listener.accept().await);
     while let Some((slot, accepted)) = closing.run_until_cancelled(next()).await {

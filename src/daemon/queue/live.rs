@@ -11,13 +11,13 @@ use crate::model::{Event, Job, JobState, Stage};
 /// A watcher that falls further behind than this is disconnected.
 const BACKLOG: usize = 1024;
 
-pub(crate) enum Notice {
+pub(in crate::daemon) enum Notice {
     State(Box<JobView>),
     Progress(ProgressEvent),
 }
 
 impl Notice {
-    pub(crate) fn job(&self) -> &str {
+    pub(in crate::daemon) fn job(&self) -> &str {
         match self {
             Self::State(job) => &job.id,
             Self::Progress(progress) => &progress.id,
@@ -25,7 +25,7 @@ impl Notice {
     }
 }
 
-pub(crate) struct Live {
+pub(in crate::daemon) struct Live {
     notices: broadcast::Sender<Arc<Notice>>,
     progress: Mutex<HashMap<String, Progress>>,
     /// By metric and labels.
@@ -43,11 +43,11 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Live {
-    pub(crate) fn subscribe(&self) -> broadcast::Receiver<Arc<Notice>> {
+    pub(in crate::daemon) fn subscribe(&self) -> broadcast::Receiver<Arc<Notice>> {
         self.notices.subscribe()
     }
 
-    pub(crate) fn view(&self, job: &Job) -> JobView {
+    pub(in crate::daemon) fn view(&self, job: &Job) -> JobView {
         let progress = locked(&self.progress).get(&job.id).filter(|_| job.state == JobState::Running).cloned();
         JobView::new(job, progress)
     }
@@ -92,11 +92,11 @@ impl Live {
         let _ = self.notices.send(Arc::new(Notice::Progress(event)));
     }
 
-    pub(crate) fn count(&self, metric: &'static str, labels: String, amount: f64) {
+    pub(in crate::daemon) fn count(&self, metric: &'static str, labels: String, amount: f64) {
         *locked(&self.counters).entry((metric, labels)).or_default() += amount;
     }
 
-    pub(crate) fn counters(&self) -> BTreeMap<(&'static str, String), f64> {
+    pub(in crate::daemon) fn counters(&self) -> BTreeMap<(&'static str, String), f64> {
         locked(&self.counters).clone()
     }
 }

@@ -1,14 +1,14 @@
 //! A patch that holds a secret stays out of the store and its backups. It waits in a private file,
 //! unmasked so that the secrets check finds it, and only until its job ends.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::daemon::Daemon;
 use crate::model::{Error, Job, Result};
+use crate::store::{Store, unwritable};
 
 /// Another process may have written a file and not yet stored its job.
 const GRACE: Duration = Duration::from_mins(1);
@@ -19,14 +19,14 @@ fn folder(daemon: &Daemon) -> PathBuf {
 
 pub(super) fn keep(daemon: &Daemon, id: &str, patch: &str) -> Result<()> {
     let folder = folder(daemon);
+    Store::make_folder(&folder)?;
     let write = || {
-        DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         let mut file = File::create_new(folder.join(id))?;
         file.write_all(patch.as_bytes())?;
         file.sync_all()?;
         File::open(&folder)?.sync_all()
     };
-    write().map_err(|cause| Error::failure(format!("{} cannot be written: {cause}", folder.display())))
+    write().map_err(|cause| unwritable(&folder, &cause))
 }
 
 pub(super) fn patch(daemon: &Daemon, job: &Job) -> Result<String> {

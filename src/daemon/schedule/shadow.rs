@@ -4,6 +4,7 @@ use tokio::runtime::Handle;
 
 use super::targets::Selection;
 use crate::config::Config;
+use crate::daemon::mirror::scratch_folder;
 use crate::daemon::{Daemon, repos};
 use crate::model::shadow::ShadowReport;
 use crate::model::{Error, Job, Repo, Result, Schedule, Subject, text};
@@ -46,9 +47,8 @@ impl Daemon {
         if !mirror.is_ready() {
             self.fetch(&repo)?;
         }
-        let unusable = |cause| Error::failure(format!("no temporary folder: {cause}"));
-        let folder = tempfile::tempdir().map_err(unusable)?;
-        let root = mirror.export(head, &folder.path().canonicalize().map_err(unusable)?)?;
+        let folder = scratch_folder()?;
+        let root = mirror.export(head, folder.path())?;
         let engine = |index: usize| job.order.engines.get(index).map(String::as_str);
         let options = Options {
             run: job.id.clone(),

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use crate::daemon::{Daemon, repos};
-use crate::model::{EngineStatus, IntentSource, Order, Over, Repo, Report, Result, Schedule, Subject, Time, Verdict};
+use crate::model::{
+    EngineStatus, IntentSource, Order, Over, Repo, Report, Result, Schedule, Subject, Time, Verdict, text,
+};
 use crate::store::Run;
 
 pub(super) struct Selected {
@@ -136,7 +138,7 @@ impl Daemon {
             }
         }
         if !out_of_reach.is_empty() {
-            let runs = crate::model::text::sample(&out_of_reach);
+            let runs = text::sample(&out_of_reach);
             into.notes.push(format!("left out, since their code is in no registered repository: {runs}"));
         }
         Ok(())

@@ -1,3 +1,5 @@
+// The icons, drawn inline.
+
 import { svg } from "./dom.js";
 
 /** Strokes on a grid of 16. */

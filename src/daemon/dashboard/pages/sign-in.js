@@ -1,3 +1,5 @@
+// Trades a token for a session.
+
 import { ApiError, signIn } from "../lib/api.js";
 import { field, form } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
