@@ -40,6 +40,14 @@ pub(super) struct Mirror {
     pub(super) dir: PathBuf,
 }
 
+/// What a source turned out to be. Either can change between fetches.
+#[derive(Clone)]
+pub(super) struct Fetched {
+    pub(super) default_branch: String,
+    /// What reports call it.
+    pub(super) repository: String,
+}
+
 impl Mirror {
     pub(super) fn of(folder: &Path, name: &str) -> Self {
         Self { dir: folder.join("repos").join(name) }
@@ -50,8 +58,8 @@ impl Mirror {
         self.dir.join(READY).exists()
     }
 
-    /// Creates the copy if need be, and returns the default branch.
-    pub(super) fn fetch(&self, source: &str) -> Result<String> {
+    /// Creates the copy if need be.
+    pub(super) fn fetch(&self, source: &str) -> Result<Fetched> {
         if !self.is_ready() {
             std::fs::create_dir_all(&self.dir).map_err(|cause| unwritable(&self.dir, &cause))?;
             run(git_in(&self.dir).args(["init", "--quiet", "--template="]), "")?;
@@ -66,7 +74,7 @@ impl Mirror {
         let default = candidates.find(|name| self.tip(name).is_some());
         let default = default.ok_or_else(|| Error::input(format!("{source} has no default branch")))?;
         self.git(&["symbolic-ref", "HEAD", &format!("refs/heads/{default}")])?;
-        Ok(default.to_owned())
+        Ok(Fetched { default_branch: default.to_owned(), repository: self.identify(source)? })
     }
 
     /// For a commit that is on no branch, such as a pull request's. Not every server allows it.
@@ -75,7 +83,7 @@ impl Mirror {
     }
 
     /// Completes a fetch: gives the copy the identity that clones of the source have, and returns it.
-    pub(super) fn identify(&self, source: &str) -> Result<String> {
+    fn identify(&self, source: &str) -> Result<String> {
         let of_local_source = || {
             let remotes =
                 run(git_in(Path::new(source)).args(["config", "--get-regexp", r"^remote\..*\.url$"]), "").ok()?;
@@ -218,7 +226,7 @@ fn git_in(dir: &Path) -> Command {
 fn run(command: &mut Command, input: &str) -> Result<String> {
     let failed = |cause: &dyn std::fmt::Display| Error::failure(format!("git failed: {cause}"));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
-    let mut child = command.spawn().map_err(|cause| failed(&cause))?;
+    let mut child = command.spawn().map_err(|cause| Error::failure(format!("git could not be run: {cause}")))?;
     let (group, input, (sender, receiver)) = (Pid::from_child(&child), input.to_owned(), mpsc::channel());
     std::thread::spawn(move || {
         // The commands that take input read all of it before they print.

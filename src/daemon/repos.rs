@@ -3,7 +3,7 @@
 use futures::executor::block_on;
 
 use super::Daemon;
-use super::mirror::Mirror;
+use super::mirror::{Fetched, Mirror};
 use super::problem::{Outcome, Problem};
 use crate::config::DEFAULT_RECIPE;
 use crate::model::{Error, Order, Repo, Result, Subject, Time, check_name, text};
@@ -39,8 +39,8 @@ impl Daemon {
             None => {}
         }
         let mirror = Mirror::of(&self.folder, name);
-        let fetched = mirror.fetch(source).and_then(|default| Ok((default, mirror.identify(source)?)));
-        let (default_branch, repository) = fetched.map_err(|error| {
+        let fetched = mirror.fetch(source);
+        let Fetched { default_branch, repository } = fetched.map_err(|error| {
             let _ = std::fs::remove_dir_all(&mirror.dir);
             Error::input(format!("{source} cannot be fetched: {error}"))
         })?;
@@ -63,13 +63,13 @@ impl Daemon {
     /// Brings the copy up to date, and records how that went.
     pub(super) fn fetch(&self, repo: &Repo) -> Result<Repo> {
         let _turn = block_on(self.fetching.hold(&repo.name));
-        let mirror = self.mirror(repo);
-        let fetched = mirror.fetch(&repo.source).and_then(|default| mirror.identify(&repo.source).map(|_| default));
+        let fetched = self.mirror(repo).fetch(&repo.source);
         let updated = self.store.edit_named(&repo.name, |record: &mut Option<Repo>| {
             let record = record.as_mut()?;
             record.error = fetched.as_ref().err().map(|error| error.message.clone());
-            if let Ok(default) = &fetched {
-                (record.default_branch, record.fetched_at) = (default.clone(), Time::now());
+            if let Ok(Fetched { default_branch, repository }) = fetched.clone() {
+                (record.default_branch, record.repository, record.fetched_at) =
+                    (default_branch, repository, Time::now());
             }
             Some(record.clone())
         })?;

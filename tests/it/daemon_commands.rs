@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::daemon::{Daemon, configure, eventually, patch};
-use crate::support::{Models, World, column, finding};
+use crate::support::{Models, Ran, World, column, finding};
 
 fn with_defect() -> (World, Models) {
     let world = World::with_change();
@@ -75,11 +75,8 @@ fn a_daemon_that_is_gone_or_refuses_the_token_is_reported() {
     let world = World::new();
     let daemon = Daemon::start(&world);
     let url = daemon.url.clone();
-    let with_token = |token| {
-        crate::support::Ran::from(
-            world.command(&["--server", &url, "jobs"]).env("TRIBUNAL_TOKEN", token).output().unwrap(),
-        )
-    };
+    let with_token =
+        |token| Ran::from(world.command(&["--server", &url, "jobs"]).env("TRIBUNAL_TOKEN", token).output().unwrap());
     world.run(&["--server", &url, "jobs"]).assert_fails(2, "there is no token");
     with_token("wrong").assert_fails(2, "missing, wrong or revoked");
     drop(daemon);
@@ -102,6 +99,23 @@ fn registered_repositories_are_kept_fetched() {
     eventually("the commit arrives", || (world.git(&["-C", &copy, "rev-parse", "topic"]) == head).then_some(()));
     std::fs::rename(world.path("repo/.git"), world.path("moved")).unwrap();
     eventually("the failure shows", || daemon.get("/v1/repos")[0]["error"].as_str().map(drop));
+}
+
+#[test]
+fn a_source_that_gains_a_remote_is_known_by_its_new_name() {
+    let world = World::with_change();
+    let daemon = Daemon::start(&world);
+    daemon.register(&world);
+    world.git(&["remote", "add", "origin", "https://example.com/shop/api.git"]);
+    assert_eq!(daemon.get("/v1/gate?repo=shop&branch=topic")["repository"], "example.com/shop/api");
+    assert_eq!(daemon.get("/v1/repos")[0]["repository"], "example.com/shop/api");
+}
+
+#[test]
+fn a_fetch_without_git_says_so() {
+    let world = World::with_change();
+    let mut command = world.command(&["repo", "add", "shop", world.path("repo").to_str().unwrap()]);
+    Ran::from(command.env("PATH", "/nowhere").output().unwrap()).assert_fails(2, "git could not be run");
 }
 
 #[test]
