@@ -108,6 +108,7 @@ impl Results<'_> {
             change_digest: scope.change().digest.clone(),
             lineage: scope.unmasked.lineage.clone(),
             inherited: self.inherited,
+            author_model: scope.options.author_model.clone(),
         }
     }
 

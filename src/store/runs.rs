@@ -34,6 +34,9 @@ pub(crate) struct Run {
     /// Earlier runs' open findings on code that this change still has, which it did not raise again.
     #[serde(default)]
     pub(crate) inherited: Vec<Raised>,
+    /// The model that was said to have written the change, where trailers were not relied on.
+    #[serde(default)]
+    pub(crate) author_model: Option<String>,
 }
 
 impl Run {

@@ -46,7 +46,7 @@ fn batches_report_what_is_new_persisting_snoozed_and_fixed_and_ask_only_about_ch
     assert_eq!(world.run(&["schedule", "snooze", &id[..4], "--for", "7d"]).code, Some(0));
     let snoozed = run(&world, "s");
     assert_eq!((states(&snoozed), &snoozed["targets"][0]["verdict"]), (vec!["SNOOZED"], &json!("REQUEST_CHANGES")));
-    assert_eq!(world.run(&["schedule", "unsnooze", id]).code, Some(0));
+    assert_eq!(world.run(&["schedule", "unsnooze", &id.to_uppercase()]).code, Some(0));
 
     add(&world, &["--over", "branches", "--fresh"]);
     let fresh = run(&world, "s");
@@ -158,6 +158,29 @@ fn an_ai_written_change_is_followed_up_once_in_the_code_as_it_has_become() {
     );
     assert!(!asked.prompt.contains(&format!("+ {}", STATS.lines().next().unwrap())));
     assert_eq!(run(&world, "follow-ups")["targets"], json!([]));
+}
+
+#[test]
+fn a_re_review_remembers_which_model_wrote_the_change() {
+    let (world, models) = registered();
+    assert_eq!(world.review(&["--engines", "a", "--author-model", "a"])["verdict"], "REFUSED");
+    add(&world, &["--over", "incomplete", "--engines", "a"]);
+    assert_eq!(column(&run(&world, "s")["targets"], "verdict"), ["REFUSED"]);
+    assert!(models.take_calls().is_empty());
+}
+
+#[test]
+fn a_follow_up_stays_due_while_its_repository_cannot_be_had() {
+    let (world, _models) = registered();
+    let original = world.review(&["--author-model", "Codex"]);
+    configure(&world, "daemon: {follow_up_after: 1ms}");
+    std::fs::remove_dir_all(world.path("tribunal/repos")).unwrap();
+    std::fs::rename(world.path("repo/.git"), world.path("moved")).unwrap();
+    let batch = run(&world, "follow-ups");
+    assert!(batch["notes"][0].as_str().unwrap().ends_with("it was left out"), "{batch:#}");
+
+    std::fs::rename(world.path("moved"), world.path("repo/.git")).unwrap();
+    assert_eq!(column(&run(&world, "follow-ups")["targets"], "follows"), [&original["run"]]);
 }
 
 #[test]

@@ -94,9 +94,8 @@ struct Within {
 }
 
 fn wake(call: &Call, Within { repository }: Within) -> Outcome<()> {
-    let mut found = snoozes(call, Nothing {})?;
-    found
-        .retain(|it| it.finding.starts_with(&call.id) && repository.as_ref().is_none_or(|name| *name == it.repository));
+    let (mut found, id) = (snoozes(call, Nothing {})?, call.id.to_lowercase());
+    found.retain(|it| it.finding.starts_with(&id) && repository.as_ref().is_none_or(|name| *name == it.repository));
     match &found[..] {
         [] => Err(Problem::missing("snoozed finding", &call.id)),
         [only] => {

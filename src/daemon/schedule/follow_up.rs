@@ -66,7 +66,9 @@ impl Daemon {
         let paths: Vec<&str> =
             change.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).map(String::as_str).collect();
         let Some((before, after)) = mirror.replay(&base, head.as_deref(), &tip, &paths)? else { return Ok(None) };
-        let author_model = self.store.job(&run.report.run)?.and_then(|job| job.order.author_model);
+        // In a run from an earlier release, only the job names the author.
+        let job = self.store.job(&run.report.run)?;
+        let author_model = job.and_then(|job| job.order.author_model).or_else(|| run.author_model.clone());
         let order = order_like(repo, run, Subject::Commits { base: Some(before), head: after });
         // Later edits to the same files were not made for the original intent.
         let order =

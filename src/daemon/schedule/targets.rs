@@ -77,13 +77,19 @@ impl Daemon {
         if repos.is_empty() && notes.is_empty() && matches!(schedule.over, Over::Commits | Over::Branches) {
             notes.push("no repository is registered; `tribunal repo add` registers one".to_owned());
         }
-        let fetch = |repo: Repo| {
-            self.fetch(&repo).unwrap_or_else(|error| {
+        let fetch = |repo: Repo| match self.fetch(&repo) {
+            Ok(fetched) => Some(fetched),
+            Err(error) if self.mirror(&repo).is_ready() => {
                 notes.push(format!("{error}; it was taken as it was at {}", repo.fetched_at));
-                repo
-            })
+                Some(repo)
+            }
+            // With no copy, as after a restore, every change would seem never to have reached it.
+            Err(error) => {
+                notes.push(format!("{error}; it was left out"));
+                None
+            }
         };
-        Ok(repos.into_iter().map(fetch).collect())
+        Ok(repos.into_iter().filter_map(fetch).collect())
     }
 
     fn select_from_git(
@@ -163,11 +169,12 @@ impl Daemon {
 
 /// An order that continues an earlier run's work.
 pub(super) fn order_like(repo: &Repo, run: &Run, subject: Subject) -> Order {
-    let Run { report, lineage, .. } = run;
+    let Run { report, lineage, author_model, .. } = run;
     Order {
         branch: report.change.branch.clone(),
         intent: report.intent.as_ref().filter(|it| it.source != IntentSource::CommitMessages).map(|it| it.text.clone()),
         recipe: report.recipe.clone(),
+        author_model: author_model.clone(),
         allow_large: report.reasons.iter().all(|reason| reason.code != "too_large"),
         ..repos::order(Some(repo), subject, report.change.description.clone(), lineage.clone())
     }
