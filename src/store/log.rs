@@ -95,6 +95,13 @@ impl Store {
         })
     }
 
+    pub(crate) fn has_logged(&self, repository: &str, subject: &str) -> Result<bool> {
+        self.read(|reader| {
+            let Some(subjects) = table(reader, SUBJECTS)? else { return Ok(false) };
+            Ok(subjects.get((repository, subject))?.is_some())
+        })
+    }
+
     /// Oldest first.
     pub(crate) fn log(&self, repository: &str) -> Result<Vec<LogEntry>> {
         self.read(|reader| {
@@ -126,6 +133,7 @@ mod tests {
             assert_eq!(live.iter().filter(|it| it.subject.parse::<u64>().unwrap() + RECENT + 1 < to).count(), older);
             assert!(live.len() as u64 >= RECENT && live.len() as u64 <= RECENT + STEP);
             assert_eq!(store.log("shop").unwrap().len() as u64, to);
+            assert!(store.has_logged("shop", "0").unwrap() && !store.has_logged("shop", &to.to_string()).unwrap());
         }
     }
 }

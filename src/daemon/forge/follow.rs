@@ -144,7 +144,7 @@ impl Step<'_> {
         };
         let subject = format!("merge of {}", self.request.address.url());
         // A comment on a merged pull request leads here again, when its run is no longer known.
-        if !store.log(repository)?.iter().any(|entry| entry.subject == subject) {
+        if !store.has_logged(repository, &subject)? {
             store.append(
                 repository,
                 &[LogEntry::new(Timestamp::now(), "tribunal", subject, Lesson::Release(release))],
