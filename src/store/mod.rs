@@ -14,6 +14,8 @@ mod registry;
 mod runs;
 mod shadow;
 mod state;
+#[cfg(test)]
+mod tests;
 mod upkeep;
 mod watched;
 
@@ -140,27 +142,4 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
 pub(crate) fn unwritable(path: &Path, cause: &dyn std::error::Error) -> Error {
     Error::failure(format!("{} cannot be written: {cause}", path.display()))
         .hint("make room or allow writing there, or set TRIBUNAL_HOME to another folder")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_newer_format_is_refused() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).unwrap();
-        store.write(|writer| Ok(writer.open_table(META)?.insert("format", FORMAT + 1).map(drop)?)).unwrap();
-        drop(store);
-        assert!(Store::open(folder.path()).err().unwrap().message.contains("has format 2"));
-    }
-
-    #[test]
-    fn a_damaged_store_is_never_overwritten() {
-        let folder = tempfile::tempdir().unwrap();
-        let junk = "not a database".repeat(500);
-        fs::write(folder.path().join(FILE), &junk).unwrap();
-        assert!(Store::open(folder.path()).err().unwrap().message.contains("cannot be opened"));
-        assert_eq!(fs::read_to_string(folder.path().join(FILE)).unwrap(), junk);
-    }
 }

@@ -174,7 +174,7 @@ impl Store {
             let Some(runs) = table(reader, RUNS)? else { return Ok(Vec::new()) };
             runs.range(id..)?.take(2).map(|entry| Ok(entry?.0.value().to_owned())).collect()
         })?;
-        match &matches.into_iter().filter(|found| found.starts_with(id)).collect::<Vec<_>>()[..] {
+        match &matches.into_iter().filter(|found| !id.is_empty() && found.starts_with(id)).collect::<Vec<_>>()[..] {
             [] => Ok(None),
             [only] => self.get(RUNS, only),
             _ => {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -12,16 +12,16 @@ use tempfile::TempDir;
 use super::pairing::PAIRINGS;
 use super::runs::{DIFFS, FINDING_RUNS, REPOSITORY_RUNS, RUNS, SUMMARIES};
 use super::{
-    DatabaseFile, FILE, META, RunSummary, Store, batches, calls, content, decode, jobs, memory, table, unwritable,
+    DatabaseFile, FILE, META, Run, RunSummary, Store, batches, calls, content, decode, jobs, memory, table, unwritable,
 };
-use crate::model::{Error, Result, Time};
+use crate::model::{Error, Result, Time, Verdict};
 
 /// Other writers wait while a transaction lasts.
 const RUNS_PER_TRANSACTION: usize = 100;
 
 impl Store {
     /// Removes runs, jobs and batches from before `cutoff`, with their diffs and answers, except
-    /// the runs that `spare` accepts. Judgments stay. Returns how many runs went.
+    /// the runs that `spare` accepts or the gate still weighs. Judgments stay. Returns how many runs went.
     pub(crate) fn prune(&self, cutoff: Time, spare: impl Fn(&RunSummary) -> bool) -> Result<usize> {
         let (mut old, mut kept, before) = (Vec::new(), HashSet::new(), cutoff.to_string());
         self.read(|reader| {
@@ -37,6 +37,8 @@ impl Store {
             }
             Ok(())
         })?;
+        kept.extend(self.still_weighed(&old, &kept)?);
+        old.retain(|(_, summary)| !kept.contains(&summary.run));
         for chunk in old.chunks(RUNS_PER_TRANSACTION) {
             self.write(|writer| {
                 content::index_new_runs(writer)?;
@@ -70,15 +72,28 @@ impl Store {
         Ok(old.len())
     }
 
+    /// A failed check or intent counts against the kept runs of the same content, unless a run after it undid that.
+    fn still_weighed(&self, old: &[(u64, RunSummary)], kept: &HashSet<String>) -> Result<HashSet<String>> {
+        let (mut weighed, mut seen) = (HashSet::new(), HashSet::new());
+        for (_, summary) in old.iter().filter(|(_, it)| it.verdict != Verdict::Approve && !it.simulated) {
+            let Some(run) = self.get(RUNS, &summary.run)?.filter(Run::has_lasting_failure) else { continue };
+            if !seen.insert((&summary.repository, run.change_digest.clone())) {
+                continue;
+            }
+            let all = self.runs_of(&run.content())?;
+            if all.iter().any(|it| kept.contains(&it.report.run)) {
+                weighed.extend(all.into_iter().skip_while(|it| !it.has_lasting_failure()).map(|it| it.report.run));
+            }
+        }
+        Ok(weighed)
+    }
+
     /// Copies the store while other processes use it. Holding the write lock keeps the file still.
     pub(crate) fn back_up(&self, to: &Path) -> Result<()> {
         if to.canonicalize().is_ok_and(|to| self.folder.join(FILE).canonicalize().is_ok_and(|own| own == to)) {
             return Err(Error::input(format!("{} is the store itself", to.display())));
         }
-        let mut magic = [0; 4];
-        if to.is_file()
-            && !(File::open(to).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && &magic == b"redb")
-        {
+        if to.exists() && !is_database(to) {
             return Err(Error::input(format!(
                 "{} exists and is not a backup, so it was not overwritten",
                 to.display()
@@ -87,7 +102,7 @@ impl Store {
         let scratch = scratch_beside(to)?;
         self.write(|_| Ok(()))?;
         let copied = self.file.write(|writer| {
-            let copied = fs::copy(self.folder.join(FILE), scratch.path().join(FILE));
+            let copied = copy_into(scratch.path(), &self.folder.join(FILE));
             Ok(writer.abort().map(|()| copied)?)
         })?;
         copied.map_err(|cause| unwritable(to, &cause))?;
@@ -102,7 +117,7 @@ impl Store {
         let not_a_backup = |cause: &dyn std::fmt::Display| {
             Error::input(format!("{}: cannot be restored: {cause}", from.display())).hint("nothing was changed")
         };
-        fs::copy(from, scratch.path().join(FILE)).map_err(|cause| not_a_backup(&cause))?;
+        copy_into(scratch.path(), from).map_err(|cause| not_a_backup(&cause))?;
         verify(scratch.path()).map_err(|_| not_a_backup(&"it is damaged, or no backup that this Tribunal can read"))?;
         let aside = path.exists().then(|| folder.join(format!("{FILE}.replaced-{}", Time::now().new_id())));
         if let Some(aside) = &aside {
@@ -110,6 +125,17 @@ impl Store {
         }
         install(scratch.path(), &path).map(|()| aside)
     }
+}
+
+fn is_database(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && &magic == b"redb"
+}
+
+/// The copy is private, and can be written even if the original cannot.
+fn copy_into(scratch: &Path, from: &Path) -> io::Result<()> {
+    let copy = scratch.join(FILE);
+    fs::copy(from, &copy).and_then(|_| fs::set_permissions(&copy, fs::Permissions::from_mode(0o600)))
 }
 
 fn scratch_beside(path: &Path) -> Result<TempDir> {
@@ -125,8 +151,8 @@ fn verify(folder: &Path) -> Result<()> {
 
 fn install(scratch: &Path, to: &Path) -> Result<()> {
     let copy = scratch.join(FILE);
-    fs::set_permissions(&copy, fs::Permissions::from_mode(0o600))
-        .and_then(|()| File::open(&copy)?.sync_all())
+    File::open(&copy)
+        .and_then(|file| file.sync_all())
         .and_then(|()| fs::rename(&copy, to))
         .map_err(|cause| unwritable(to, &cause))
 }
