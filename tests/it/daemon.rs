@@ -108,6 +108,16 @@ fn bad_requests_are_refused_before_they_are_queued() {
 }
 
 #[test]
+fn a_null_field_counts_as_absent() {
+    let world = World::new();
+    held_engine(&world, "");
+    let daemon = Daemon::start(&world);
+    let with_nulls = json!({"diff": patch("a")["diff"], "allow_large": null, "fresh": null, "engines": null});
+    assert_eq!(daemon.submit(&with_nulls), daemon.submit(&patch("a")));
+    daemon.send("POST /v1/tokens", &json!({"name": "a", "scopes": null})).assert_refused(400, "missing field `scopes`");
+}
+
+#[test]
 fn repeats_share_a_job_and_a_full_queue_says_when_to_return() {
     let world = World::new();
     held_engine(&world, "workers: 1, queue_limit: 2");

@@ -93,3 +93,43 @@ fn page<T>(mut numbered: Vec<(u64, T)>, size: usize) -> wire::Page<T> {
     let next = numbered.last().filter(|_| has_more).map(|(number, _)| *number);
     wire::Page { items: numbered.into_iter().map(|(_, item)| item).collect(), next }
 }
+
+#[cfg(test)]
+mod tests {
+    use axum::body::Body;
+    use axum::http::Request;
+    use tower::ServiceExt;
+
+    use super::*;
+    use crate::config::{Config, Home};
+    use crate::testing::fuzz;
+
+    #[test]
+    fn fuzzed_queries_and_schedules_are_answered_or_refused() {
+        let (folder, runtime) = (tempfile::tempdir().unwrap(), tokio::runtime::Runtime::new().unwrap());
+        let home = Home { config_file: folder.path().join("config.yaml"), data: folder.path().to_owned() };
+        let router = owners_router(&Daemon::open(&home, Config::parse(None, "daemon: {workers: 1}").unwrap()).unwrap());
+        let send = |method: &str, uri: &str, body: &str| {
+            let Ok(request) = Request::builder().method(method).uri(uri).body(Body::from(body.to_owned())) else {
+                return;
+            };
+            let Ok(response) = runtime.block_on(router.clone().oneshot(request));
+            assert!(!response.status().is_server_error());
+        };
+        for (path, query) in [
+            ("reviews", "state=done&before=7&limit=2"),
+            ("runs", "repository=shop&verdict=approve&q=a%20b&before=7&limit=2"),
+            ("series", "repository=shop&days=30"),
+            ("batches", "schedule=nightly&limit=2"),
+            ("gate", "review=20260301-030000"),
+        ] {
+            fuzz(&[query], |query| send("GET", &format!("/v1/{path}?{query}"), ""));
+        }
+        let schedule = r#"{"cron": "0 3 * * *", "time_zone": "Europe/Paris", "over": "runs", "last": 20, "since": "7d",
+            "recipe": null, "budget": {"usd": 5, "calls": 200}}"#;
+        fuzz(&[schedule], |body| send("PUT", "/v1/schedules/a", body));
+        fuzz(&["0 3 * * 1-5", "*/15 0-30/5 1,13 L JAN-MAR *", "0 0 15W * FRI#2", "@daily"], |cron| {
+            send("PUT", "/v1/schedules/a", &serde_json::json!({"cron": cron, "over": "runs"}).to_string());
+        });
+    }
+}

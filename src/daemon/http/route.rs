@@ -1,5 +1,6 @@
 //! One route: its scope, its handler, and the types that describe it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ use futures::StreamExt;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
 use crate::config::file::MIB;
 use crate::daemon::Daemon;
@@ -156,7 +158,18 @@ pub(super) async fn read_body(body: Body, limit: usize) -> Outcome<Bytes> {
     tokio::time::timeout(BODY_DEADLINE, read).await.map_err(too_slow)?
 }
 
+/// A field that is null counts as absent.
 pub(super) fn parse_body<T: DeserializeOwned>(body: &[u8]) -> Outcome<T> {
+    let stated = without_nulls(body);
+    let body = stated.as_deref().unwrap_or(body);
     let parsed = Json::from_bytes(if body.is_empty() { b"{}" } else { body });
     Ok(parsed.map_err(|cause| Error::input(text::shorten(&crate::checks::mask(&cause.body_text()), 500)))?.0)
+}
+
+/// `None` unless the body is an object with a null field.
+fn without_nulls(body: &[u8]) -> Option<Vec<u8>> {
+    let mut fields: BTreeMap<String, &RawValue> = serde_json::from_slice(body).ok()?;
+    let given = fields.len();
+    fields.retain(|_, value| value.get() != "null");
+    (fields.len() < given).then(|| serde_json::to_vec(&fields).ok())?
 }
