@@ -42,13 +42,15 @@ export function button(content, act, { scope, kind = "", key, pressed } = {}) {
 export const field = (name, control, help) =>
   h("label", "field", h("span", {}, name), control, help && h("small", "muted", help));
 
-/** @param {string} name @param {string[][]} choices Pairs of value and text. @param {string | null} [chosen] */
-export const select = (name, choices, chosen) =>
-  h(
-    "select",
-    { name },
-    choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
-  );
+/**
+ * A chosen value that is not among the choices is added, so that the form does not lose it.
+ * @param {string} name @param {string[][]} choices Pairs of value and text. @param {string | null} [chosen]
+ */
+export function select(name, choices, chosen) {
+  const all = chosen && !choices.some(([value]) => value === chosen) ? [...choices, [chosen, chosen]] : choices;
+  const options = all.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  return h("select", { name }, options);
+}
 
 /** @param {HTMLFormElement} form */
 export const valuesOf = (form) =>

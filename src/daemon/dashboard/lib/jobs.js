@@ -26,7 +26,7 @@ export function progress({ stage, engines }) {
 
 /** Cancel or retry, whichever applies. @param {Api.Job} job @param {() => void} refresh */
 export function jobButton(job, refresh) {
-  if (job.state === "DONE") return null;
+  if (job.state === "DONE" || (job.batch && hasEnded(job))) return null;
   const [text, method, path, done] = hasEnded(job)
     ? ["Retry", "POST", url`/v1/reviews/${job.id}/retry`, "Queued again."]
     : ["Cancel", "DELETE", url`/v1/reviews/${job.id}`, "Cancelled."];

@@ -17,8 +17,7 @@ export async function repositories() {
 export async function chooseRepository(query) {
   const names = await repositories();
   const repository = query.get("repository") ?? names.keys().next().value;
-  if (repository && !names.has(repository)) names.set(repository, repository);
-  return { repository, picker: names.size > 0 && field("Repository", select("repository", [...names], repository)) };
+  return { repository, picker: repository && field("Repository", select("repository", [...names], repository)) };
 }
 
 /** Fields whose values live in the address, so that a view can be linked to. @param {() => void} onChange @param {Child[]} fields */
