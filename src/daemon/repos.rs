@@ -39,8 +39,7 @@ impl Daemon {
             None => {}
         }
         let mirror = Mirror::of(&self.folder, name);
-        let fetched = mirror.fetch(source);
-        let Fetched { default_branch, repository } = fetched.map_err(|error| {
+        let Fetched { default_branch, repository } = mirror.fetch(source).map_err(|error| {
             let _ = std::fs::remove_dir_all(&mirror.dir);
             Error::input(format!("{source} cannot be fetched: {error}"))
         })?;

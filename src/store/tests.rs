@@ -15,15 +15,14 @@ fn empty() -> (TempDir, Store) {
 }
 
 /// Stores a released report as a run of the content `digest`, with one reason.
-fn add_run(store: &Store, year: u32, digest: &str, reason: &'static str) -> Run {
+fn add_run(store: &Store, year: u32, digest: &str, reason: &str) -> Run {
     let printed = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1/printed.json");
     let printed: Value = serde_json::from_slice(&fs::read(printed).unwrap()).unwrap();
-    let run =
-        json!({"report": printed["show"], "trails": {}, "particulars": {}, "change_digest": digest, "lineage": "a"});
+    let run = json!({"report": printed["show 20261225-155755-5df46c"], "trails": {}, "particulars": {}, "change_digest": digest, "lineage": "a"});
     let mut run: Run = serde_json::from_value(run).unwrap();
     run.report.run = format!("{year}0101-000000-{digest}");
     run.report.started_at = format!("{year}-01-01T00:00:00Z");
-    run.report.reasons = vec![Reason::new(reason, "it is so".to_owned())];
+    run.report.reasons = vec![Reason::new(reason, "it is so")];
     store.write(|writer| runs::insert(writer, &run, None)).unwrap();
     run
 }

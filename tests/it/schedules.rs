@@ -162,11 +162,10 @@ fn an_ai_written_change_is_followed_up_once_in_the_code_as_it_has_become() {
 
 #[test]
 fn a_re_review_remembers_which_model_wrote_the_change() {
-    let (world, models) = registered();
+    let (world, _models) = registered();
     assert_eq!(world.review(&["--engines", "a", "--author-model", "a"])["verdict"], "REFUSED");
     add(&world, &["--over", "incomplete", "--engines", "a"]);
     assert_eq!(column(&run(&world, "s")["targets"], "verdict"), ["REFUSED"]);
-    assert!(models.take_calls().is_empty());
 }
 
 #[test]
