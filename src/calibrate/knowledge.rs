@@ -25,7 +25,8 @@ impl Knowledge {
         // That a finding's code was changed says nothing once a person has judged it.
         let mut knowledge = Self { entries };
         let judged: HashSet<String> = knowledge.judged().map(|judgment| judgment.finding.id.clone()).collect();
-        knowledge.entries.retain(|entry| !matches!(&entry.lesson, Lesson::Finding(it) if it.worth == Worth::Fixed && judged.contains(&it.finding.id)));
+        let is_moot = |it: &FindingJudgment| it.worth == Worth::Fixed && judged.contains(&it.finding.id);
+        knowledge.entries.retain(|entry| !entry.lesson.finding().is_some_and(is_moot));
         knowledge
     }
 
@@ -45,10 +46,6 @@ impl Knowledge {
     /// Findings that people judged.
     pub(crate) fn judged(&self) -> impl DoubleEndedIterator<Item = &FindingJudgment> {
         self.findings().filter(|judgment| judgment.worth != Worth::Fixed)
-    }
-
-    pub(crate) fn dismissed_ids(&self) -> HashSet<&String> {
-        self.judged().filter(|judgment| judgment.worth.is_dismissal()).map(|judgment| &judgment.finding.id).collect()
     }
 
     pub(super) fn reviews(&self) -> impl Iterator<Item = &ReviewJudgment> {

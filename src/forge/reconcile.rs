@@ -3,8 +3,8 @@
 use super::listen::Heard;
 use super::record::{Entry, Record, State};
 use crate::calibrate::Knowledge;
-use crate::model::{Class, Disposition, Finding, FindingJudgment, GateAnswer, Raised};
-use crate::review::feedback;
+use crate::model::{Class, Disposition, Finding, GateAnswer, Raised};
+use crate::review::precedent;
 use crate::store::{History, OpenFinding, Run};
 
 pub(super) struct Facts<'a> {
@@ -77,7 +77,7 @@ impl Facts<'_> {
             return;
         }
         // A thumb stays on an edited comment, but it was given to what the comment said then.
-        if self.judgment_of(record).is_some() && self.judgment_of(&fresh).is_none() {
+        if self.is_judged(record) && !self.is_judged(&fresh) {
             record.outdated_words = words;
         }
         if record.open.finding.fix != fresh.open.finding.fix || record.open.focus != fresh.open.focus {
@@ -87,9 +87,8 @@ impl Facts<'_> {
         record.sight(digest);
     }
 
-    fn judgment_of(&self, Record { open, .. }: &Record) -> Option<&FindingJudgment> {
-        let judgment = self.knowledge.judged().find(|judgment| judgment.finding.id == open.finding.id)?;
-        (judgment.run == open.run || feedback::holds(judgment, &open.finding, &open.particulars)).then_some(judgment)
+    fn is_judged(&self, Record { open, .. }: &Record) -> bool {
+        precedent::judgment_of(self.knowledge, &open.run, &open.finding, &open.particulars).is_some()
     }
 
     fn state_of(&self, record: &Record) -> State {
@@ -99,7 +98,7 @@ impl Facts<'_> {
         match record.state {
             _ if self.answer.open_findings.iter().any(|open| open.finding.id == record.id()) => State::Open,
             State::Fixed if !is_raised => State::Fixed,
-            _ if self.judgment_of(record).is_some_and(|judgment| judgment.worth.is_dismissal()) => State::Dismissed,
+            _ if precedent::is_dismissed(self.knowledge, &record.open) => State::Dismissed,
             _ if is_raised => State::Open,
             _ if is_in(&report.fixed) => State::Fixed,
             _ if is_in(&report.rejected) || (record.simulated && !report.simulated) => State::Withdrawn,

@@ -19,7 +19,7 @@ use crate::model::{
     Finding, IntentAlignment, IntentSource, LineKind, REPORT_SCHEMA, Raised, Reason, Report, RubricSummary, RunUsage,
     Snr, Stage, Step, Usage, thousandths,
 };
-use crate::store::Run;
+use crate::store::{OpenFinding, Run};
 
 const LOW_SNR: f64 = 0.4;
 
@@ -38,7 +38,7 @@ pub(super) struct Results<'a> {
     pub(super) judged: Vec<Judged>,
     pub(super) fixed: Vec<Finding>,
     /// Findings of earlier reviews that are neither fixed nor raised again.
-    pub(super) unrepeated: Vec<Finding>,
+    pub(super) unrepeated: Vec<OpenFinding>,
     pub(super) inherited: Vec<Raised>,
     pub(super) lessons: &'a Lessons,
 }

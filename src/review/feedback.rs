@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::lessons;
 use crate::calibrate::import::{self, Imported};
 use crate::calibrate::note::{self, Blame};
 use crate::calibrate::{Knowledge, Proposal};
 use crate::checks::mask;
 use crate::config::Recipe;
 use crate::model::{
-    CheckResult, Class, Disposition, EngineStatus, Error, Finding, FindingJudgment, Lesson, LogEntry, Particulars,
-    Report, Result, ReviewJudgment, Severity, Verdict, Worth, text,
+    CheckResult, Class, Disposition, EngineStatus, Error, FindingJudgment, Lesson, LogEntry, Particulars, Report,
+    Result, ReviewJudgment, Severity, Verdict, Worth, text,
 };
 use crate::store::{OpenFinding, Run, Store};
 
@@ -72,11 +71,6 @@ pub(crate) fn judge(store: &Store, run: &Run, judgment: Judgment, by: &str) -> R
     let entry = LogEntry::new(Timestamp::now(), by, subject, lesson);
     store.append(&report.repository, std::slice::from_ref(&entry))?;
     Ok(entry)
-}
-
-/// Whether a judgment still speaks for a finding as it is now.
-pub(crate) fn holds(judgment: &FindingJudgment, finding: &Finding, particulars: &Particulars) -> bool {
-    lessons::standing(judgment, finding, particulars) == lessons::Standing::Holds
 }
 
 /// A dismissed finding is rejected from then on. Judging it again still speaks of the run that

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::cluster::{Cluster, Electorate, Wording};
-
 use super::filter;
 use super::ground::anchor::Anchor;
 use super::identity;
 use super::judge::Judged;
+use super::precedent::{Bearing, bearing};
 use crate::calibrate::{Knowledge, Odds, Supporters};
 use crate::model::{
     Category, Certainty, Change, Class, Cutoff, Decision, Disposition, Finding, FindingJudgment, Particulars, Severity,
@@ -114,15 +114,15 @@ impl Lessons {
         for (judged, precedent) in
             judged.iter_mut().zip(matches).filter_map(|(judged, index)| Some((judged, precedents[index?])))
         {
-            match standing(precedent, &judged.finding, &judged.particulars) {
+            match bearing(precedent, &judged.finding, &judged.particulars) {
                 _ if matches!(judged.cluster.anchor(), Anchor::Nowhere(_)) => continue,
-                Standing::Shaken if judged.disposition == Disposition::Reported => {
+                Bearing::Shaken if judged.disposition == Disposition::Reported => {
                     let why = "a person dismissed it, but code that it depends on has changed since";
                     judged.set(Disposition::Held, Some(why.to_owned()));
                     continue;
                 }
-                Standing::Shaken | Standing::Beside => continue,
-                Standing::Holds => {}
+                Bearing::Shaken | Bearing::Beside => continue,
+                Bearing::Holds => {}
             }
             judged.has_precedent = true;
             if let Some(severity) = precedent.severity.filter(|severity| *severity != judged.finding.severity) {
@@ -141,32 +141,6 @@ impl Lessons {
                 false => judged.set(Disposition::Reported, None),
             }
         }
-    }
-}
-
-/// How a person's judgment bears on a later finding of the same defect.
-#[derive(PartialEq, Eq)]
-pub(super) enum Standing {
-    Holds,
-    /// It was a dismissal, and code that it rested on has changed.
-    Shaken,
-    /// It was of other code, or of a milder claim.
-    Beside,
-}
-
-pub(super) fn standing(precedent: &FindingJudgment, finding: &Finding, particulars: &Particulars) -> Standing {
-    let is_same = identity::is_same_code(finding, &precedent.finding) && particulars.seal == precedent.particulars.seal;
-    let has_shifted =
-        |(name, digest): (&String, &String)| precedent.particulars.grounds.get(name).is_some_and(|then| then != digest);
-    if !is_same || finding.severity > precedent.finding.severity {
-        Standing::Beside
-    } else if precedent.worth == Worth::Wrong
-        && finding.severity.is_serious()
-        && particulars.grounds.iter().any(has_shifted)
-    {
-        Standing::Shaken
-    } else {
-        Standing::Holds
     }
 }
 

@@ -32,6 +32,7 @@ mod open;
 mod panel;
 mod pipeline;
 mod plan;
+pub(crate) mod precedent;
 mod prompt;
 mod recording;
 mod rubric;

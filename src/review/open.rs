@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::feedback;
+use super::{feedback, precedent};
 use crate::model::Result;
 use crate::report::terminal::Open;
 use crate::store::Store;
@@ -14,10 +14,9 @@ pub(crate) fn open_findings(store: Option<&Store>, repository: &str) -> Result<V
     // The same work can be reviewed uncommitted, as a commit and as a patch.
     let mut seen = HashSet::new();
     let knowledge = feedback::knowledge(store, repository)?;
-    let dismissed = knowledge.dismissed_ids();
     let mut findings = Vec::new();
     for mut history in histories {
-        history.open.retain(|open| !dismissed.contains(&open.finding.id));
+        history.open.retain(|open| !precedent::is_dismissed(&knowledge, open));
         history.open.sort_by_key(|open| (open.disposition, std::cmp::Reverse(open.finding.severity)));
         for open in history.open.into_iter().filter(|open| seen.insert((open.finding.id.clone(), history.simulated))) {
             let (change, simulated) = (history.description.clone(), history.simulated);

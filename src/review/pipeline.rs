@@ -127,7 +127,7 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
         objections,
         judged,
         fixed,
-        unrepeated: unrepeated.into_iter().map(|open| open.finding).collect(),
+        unrepeated,
         inherited,
         lessons: &lessons,
     };

@@ -1,6 +1,7 @@
 //! What a reader should know about a review that does not change its verdict.
 
 use super::assemble::Results;
+use super::precedent;
 use super::scope::Answers;
 use crate::model::{Disposition, IntentSource, Reason, Snr, text};
 
@@ -81,12 +82,9 @@ pub(super) fn gather(results: &Results, snr: &Snr) -> Vec<Reason> {
             );
         }
     }
-    let dismissed = results.lessons.knowledge.dismissed_ids();
-    for finding in results
-        .unrepeated
-        .iter()
-        .filter(|it| it.severity.is_serious() && scope.asks_engines() && !dismissed.contains(&it.id))
-    {
+    let serious = results.unrepeated.iter().filter(|open| open.finding.severity.is_serious() && scope.asks_engines());
+    let still_open = serious.filter(|open| !precedent::is_dismissed(&results.lessons.knowledge, open));
+    for finding in still_open.map(|open| &open.finding) {
         let (id, place) = (&finding.id, finding.location());
         warn(
             "still_open",

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::daemon::Daemon;
-use crate::support::{Models, STATS, STATS_WITH_MEAN, World, column, finding, review};
+use crate::support::{DEFECT, Models, STATS, STATS_WITH_MEAN, World, column, finding, review};
 
 #[track_caller]
 fn gate(world: &World, args: &[&str], code: i32) -> Value {
@@ -101,6 +101,23 @@ fn a_dismissal_opens_the_gate_without_a_rerun_but_not_for_a_graver_claim() {
     models.find("a b", &[finding(json!({"severity": "critical"}))]);
     world.review(&["--no-cache"]);
     assert_eq!(column(&gate(&world, &[], 1)["open_findings"], "severity"), ["CRITICAL"]);
+    assert_eq!(column(&world.run(&["findings", "--format", "json"]).json(), "severity"), ["CRITICAL"]);
+}
+
+#[test]
+fn dismissing_one_of_two_like_findings_leaves_the_other() {
+    let world = World::with_change();
+    let models = Models::seat(&world, &["a", "b"]);
+    let twice = format!("{STATS_WITH_MEAN}\n\ndef average(values):\n{DEFECT}\n");
+    world.write("src/stats.py", twice).commit("Add average");
+    models.find("a b", &[finding(json!({})), finding(json!({"line": 10}))]);
+    let report = world.review(&[]);
+    let ids = column(&report["findings"], "id");
+    assert_eq!(ids.len(), 2, "{report:#}");
+    world.run(&["judge", "finding", ids[0], "--unwanted"]);
+    assert_eq!(column(&gate(&world, &[], 1)["open_findings"], "id"), [ids[1]]);
+    world.run(&["judge", "finding", ids[1], "--unwanted"]);
+    gate(&world, &[], 0);
 }
 
 #[test]

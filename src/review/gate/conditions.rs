@@ -34,7 +34,7 @@ pub(super) struct Evidence<'a> {
     pub(super) standing: Vec<Raised>,
     /// Oldest first.
     runs: &'a [Run],
-    precedents: &'a Precedents,
+    precedents: Precedents<'a>,
 }
 
 fn condition(name: &str, result: ConditionResult, message: impl Into<String>) -> Condition {
@@ -58,13 +58,9 @@ pub(super) fn signoff_falls_short(why: String) -> Condition {
 }
 
 impl<'a> Evidence<'a> {
-    pub(super) fn new(
-        question: &'a Question,
-        runs: &'a [Run],
-        precedents: &'a Precedents,
-        standing: Vec<Raised>,
-    ) -> Self {
-        Self { question, standing, runs, precedents }
+    pub(super) fn new(question: &'a Question, precedents: Precedents<'a>, raised: &[Raised]) -> Self {
+        let standing = standing::standing(raised, precedents, question.config.policy.gate.fail_on);
+        Self { question, standing, runs: precedents.runs, precedents }
     }
 
     fn policy(&self) -> &Gate {

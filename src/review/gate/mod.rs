@@ -8,7 +8,9 @@ use std::path::Path;
 
 use self::conditions::Evidence;
 use self::standing::Precedents;
+use super::feedback;
 use super::scope::{self, Scope};
+use crate::calibrate::Knowledge;
 use crate::change::{self, Resolved, Target};
 use crate::config::Config;
 use crate::model::{
@@ -103,7 +105,7 @@ pub(crate) fn after_review(store: &Store, question: &Question, report: &Report) 
 
 /// Records that a person lets this content ship, knowing what its reviews have found so far.
 pub(crate) fn sign_off(store: &Store, content: &ContentId, by: &str, reason: &str) -> Result<Signoff> {
-    let reason = super::feedback::kept_note(reason);
+    let reason = feedback::kept_note(reason);
     if reason.is_empty() {
         return Err(Error::input("the reason is empty").hint("say why this may ship"));
     }
@@ -145,7 +147,7 @@ struct Record {
     runs: Vec<Run>,
     has_simulated_run: bool,
     raised: Vec<Raised>,
-    precedents: Precedents,
+    knowledge: Knowledge,
     signoffs: Vec<Signoff>,
 }
 
@@ -157,7 +159,8 @@ impl Record {
         let mut raised = store.kept_findings(content)?;
         raised.extend(runs.iter().flat_map(Run::raised));
         Ok(Self {
-            precedents: Precedents::read(store, &content.repository, &raised)?,
+            // With no finding there is nothing to judge, and the log is not read.
+            knowledge: feedback::knowledge(Some(store).filter(|_| !raised.is_empty()), &content.repository)?,
             signoffs: store.signoffs(content)?,
             has_simulated_run: !simulated.is_empty(),
             runs,
@@ -166,8 +169,7 @@ impl Record {
     }
 
     fn evidence<'a>(&'a self, question: &'a Question) -> Evidence<'a> {
-        let standing = standing::standing(&self.raised, &self.precedents, question.config.policy.gate.fail_on);
-        Evidence::new(question, &self.runs, &self.precedents, standing)
+        Evidence::new(question, Precedents { knowledge: &self.knowledge, runs: &self.runs }, &self.raised)
     }
 
     fn answer(

@@ -1,49 +1,53 @@
 //! Which findings still stand against some content, and what people have said that lifts them.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
+use crate::calibrate::Knowledge;
 use crate::model::{
-    Change, Disposition, Finding, FindingJudgment, GateOutcome, Raised, Result, Severity, Signoff, SignoffSource, text,
+    Change, Disposition, Finding, FindingJudgment, GateOutcome, Raised, Severity, Signoff, SignoffSource, text,
 };
-use crate::review::lessons::{self, Standing};
-use crate::review::{feedback, identity};
-use crate::store::Store;
+use crate::review::identity;
+use crate::review::precedent::{self, Bearing};
+use crate::store::Run;
 
-/// People's judgments of findings, oldest first.
-#[derive(Default)]
-pub(super) struct Precedents(Vec<FindingJudgment>);
+/// What people have said, beside the runs of one content.
+#[derive(Clone, Copy)]
+pub(super) struct Precedents<'a> {
+    pub(super) knowledge: &'a Knowledge,
+    pub(super) runs: &'a [Run],
+}
 
-impl Precedents {
-    pub(super) fn read(store: &Store, repository: &str, raised: &[Raised]) -> Result<Self> {
-        let paths: HashSet<&String> = raised.iter().map(|it| &it.finding.path).collect();
-        if paths.is_empty() {
-            return Ok(Self::default());
-        }
-        let knowledge = feedback::knowledge(Some(store), repository)?;
-        Ok(Self(knowledge.judged().filter(|it| paths.contains(&it.finding.path)).cloned().collect()))
-    }
-
+impl<'a> Precedents<'a> {
     /// The finding as people have left it, or `None` if they have dismissed it.
-    pub(super) fn apply(&self, raised: &Raised) -> Option<Raised> {
-        let holds = |precedent: &&FindingJudgment| {
-            // The very finding that was judged needs no matching, which would fail if it quotes nothing.
-            let is_itself = precedent.finding.id == raised.finding.id
-                && (precedent.run == raised.run || precedent.finding == raised.finding);
-            is_itself || lessons::standing(precedent, &raised.finding, &raised.particulars) == Standing::Holds
-        };
-        let same_id = self.0.iter().filter(holds).find(|it| it.finding.id == raised.finding.id);
-        let reworded = || self.0.iter().rev().filter(holds).find(|it| is_same_defect(&it.finding, &raised.finding));
-        let mut raised = raised.clone();
-        match same_id.or_else(reworded) {
-            Some(precedent) if precedent.worth.is_dismissal() => return None,
-            Some(precedent) => {
-                raised.disposition = Disposition::Reported;
-                raised.finding.severity = precedent.severity.unwrap_or(raised.finding.severity);
+    pub(super) fn apply(self, raised: &Raised) -> Option<Raised> {
+        let own = precedent::judgment_of(self.knowledge, &raised.run, &raised.finding, &raised.particulars);
+        let mut left = raised.clone();
+        match own.or_else(|| self.under_another_id(raised)) {
+            Some(judgment) if judgment.worth.is_dismissal() => return None,
+            Some(judgment) => {
+                left.disposition = Disposition::Reported;
+                left.finding.severity = judgment.severity.unwrap_or(raised.finding.severity);
             }
             None => {}
         }
-        Some(raised)
+        Some(left)
+    }
+
+    /// Only the gate looks this far: a defect has one id within a line of work, such as a pull
+    /// request, but one content can be reviewed in several. Two findings of one run are two
+    /// defects, however alike they read.
+    fn under_another_id(self, raised: &Raised) -> Option<&'a FindingJudgment> {
+        let Raised { finding, run, particulars, .. } = raised;
+        let has = |run: &Run, id: &str| run.report.all_findings().any(|(_, it)| it.id == id);
+        let is_told_apart = |judgment: &FindingJudgment| {
+            judgment.run == *run || self.runs.iter().any(|run| has(run, &finding.id) && has(run, &judgment.finding.id))
+        };
+        self.knowledge.judged().rev().find(|judgment| {
+            judgment.finding.path == finding.path
+                && precedent::bearing(judgment, finding, particulars) == Bearing::Holds
+                && is_same_defect(&judgment.finding, finding)
+                && !is_told_apart(judgment)
+        })
     }
 }
 
@@ -57,7 +61,7 @@ pub(super) fn fails(raised: &Raised, fail_on: Severity) -> bool {
 }
 
 /// Each defect once, as it was put most gravely, and the gravest first.
-pub(super) fn standing(raised: &[Raised], precedents: &Precedents, fail_on: Severity) -> Vec<Raised> {
+pub(super) fn standing(raised: &[Raised], precedents: Precedents, fail_on: Severity) -> Vec<Raised> {
     let is_serious =
         |it: &Raised| fails(it, fail_on) || (it.disposition == Disposition::Held && it.finding.severity.is_serious());
     let mut all: Vec<Raised> = raised.iter().filter_map(|it| precedents.apply(it)).filter(is_serious).collect();
