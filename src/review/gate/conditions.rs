@@ -1,5 +1,6 @@
 //! The conditions of the gate: those that a review must meet to count, and those on its result.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -35,6 +36,11 @@ pub(super) struct Evidence<'a> {
     /// Oldest first.
     runs: &'a [Run],
     precedents: Precedents<'a>,
+    failed_checks: Vec<&'static str>,
+    failed_intent: Option<(&'a Report, &'a Reason)>,
+    policy_digest: String,
+    /// How many families the default panel has, which takes a search for programs.
+    default_families: OnceCell<usize>,
 }
 
 fn condition(name: &str, result: ConditionResult, message: impl Into<String>) -> Condition {
@@ -60,7 +66,17 @@ pub(super) fn signoff_falls_short(why: String) -> Condition {
 impl<'a> Evidence<'a> {
     pub(super) fn new(question: &'a Question, precedents: Precedents<'a>, raised: &[Raised]) -> Self {
         let standing = standing::standing(raised, precedents, question.config.policy.gate.fail_on);
-        Self { question, standing, runs: precedents.runs, precedents }
+        let evidence = Self {
+            question,
+            standing,
+            runs: precedents.runs,
+            precedents,
+            failed_checks: failed_checks(precedents),
+            failed_intent: None,
+            policy_digest: question.config.policy.digest(),
+            default_families: OnceCell::new(),
+        };
+        Self { failed_intent: evidence.uncorrected_intent(), ..evidence }
     }
 
     fn policy(&self) -> &Gate {
@@ -85,7 +101,7 @@ impl<'a> Evidence<'a> {
             true => met(name, true, found),
             false => met(name, false, format!("{found}, and the policy accepts {}", accepted.join(" or "))),
         };
-        let is_current = report.policy_digest == self.question.config.policy.digest();
+        let is_current = report.policy_digest == self.policy_digest;
         let under = if is_current { "reviewed under the current policy" } else { "the policy has changed since" };
         let mut conditions = vec![
             self.families(report),
@@ -102,10 +118,11 @@ impl<'a> Evidence<'a> {
 
     /// Whether the run, with what the others found, lets the content ship.
     pub(super) fn of_result(&self, run: &Run) -> Vec<Condition> {
-        vec![self.verdict(run), self.open_findings(), self.checks(), self.intent(&run.report)]
+        let afresh = [self.open_findings(), self.checks(), self.intent(&run.report)];
+        [self.verdict(run, &afresh)].into_iter().chain(afresh).collect()
     }
 
-    fn verdict(&self, run: &Run) -> Condition {
+    fn verdict(&self, run: &Run, afresh: &[Condition]) -> Condition {
         let report = &run.report;
         let has_reported = run
             .raised()
@@ -133,7 +150,6 @@ impl<'a> Evidence<'a> {
         if self.runs.iter().skip_while(|other| other.report.run != report.run).skip(1).any(is_by_author) {
             doubts.push((NeedsHuman, "a later run found that its reviewer wrote the change".to_owned()));
         }
-        let afresh = [self.open_findings(), self.checks(), self.intent(report)];
         let worst_afresh = afresh.iter().map(|it| it.result).max().filter(|_| report.verdict != Verdict::Approve);
         let result = doubts.iter().map(|(result, _)| *result).chain(worst_afresh).max().unwrap_or(Pass);
         let why: Vec<String> = doubts.into_iter().map(|(_, why)| why).collect();
@@ -157,34 +173,15 @@ impl<'a> Evidence<'a> {
         condition("open_findings", result, message)
     }
 
-    /// Leaving out a build's or a test's results does not undo their failure: only later results do.
-    fn failed_checks(&self) -> Vec<&'static str> {
-        let has_failed = |name: &&str| {
-            let result = |run: &Run| run.report.checks.iter().find(|check| check.name == *name).map(|it| it.result);
-            let has_run = |run: &&Run| match result(run) {
-                None | Some(CheckResult::NotChecked) => false,
-                // No test ran.
-                Some(CheckResult::Warn) => *name != "test",
-                Some(CheckResult::Pass | CheckResult::Fail) => true,
-            };
-            let Some(run) = self.runs.iter().rfind(has_run) else { return false };
-            let found: Vec<Raised> =
-                run.raised().filter(|it| it.particulars.checks.iter().any(|check| check == name)).collect();
-            let is_dismissed = !found.is_empty() && found.iter().all(|it| self.precedents.apply(it).is_none());
-            failures(&run.report).any(|failed| failed == *name) && !is_dismissed
-        };
-        verdict::DECISIVE_CHECKS.iter().copied().filter(has_failed).collect()
-    }
-
     fn checks(&self) -> Condition {
-        match self.failed_checks() {
-            failed if failed.is_empty() => met("checks", true, "none that decides has failed"),
+        match &self.failed_checks[..] {
+            [] => met("checks", true, "none that decides has failed"),
             failed => met("checks", false, format!("{} failed", failed.join(", "))),
         }
     }
 
     /// Only a corrected intent undoes a failure to match one, and only before no lesser a panel.
-    fn failed_intent(&self) -> Option<(&'a Report, &'a Reason)> {
+    fn uncorrected_intent(&self) -> Option<(&'a Report, &'a Reason)> {
         let reports = || self.runs.iter().map(|run| &run.report);
         let corrects = |failed: &Report, later: &Report| {
             let needed = families(failed, has_answered).len().min(self.families_needed(later));
@@ -200,11 +197,11 @@ impl<'a> Evidence<'a> {
 
     /// As [`failures`] names them.
     pub(super) fn standing_failures(&self) -> Vec<&'static str> {
-        self.failed_checks().into_iter().chain(self.failed_intent().map(|_| INTENT)).collect()
+        self.failed_checks.iter().copied().chain(self.failed_intent.map(|_| INTENT)).collect()
     }
 
     fn intent(&self, report: &Report) -> Condition {
-        let (result, message) = match (self.failed_intent(), report.intent_alignment) {
+        let (result, message) = match (self.failed_intent, report.intent_alignment) {
             (Some((failed, why)), _) if failed.run == report.run => (Fail, why.message.clone()),
             (Some((failed, why)), _) => (Fail, format!("in run {}, {}", failed.run, why.message)),
             (None, IntentAlignment::Pass) => (Pass, "PASS".to_owned()),
@@ -218,12 +215,12 @@ impl<'a> Evidence<'a> {
     /// Unless the policy names a number, as many as a review with no flags would have seated.
     fn families_needed(&self, report: &Report) -> usize {
         let config = &self.question.config;
-        let usual: BTreeSet<String> = match &config.panel {
-            Some(names) => names.iter().filter_map(|name| Some(config.engine(name).ok()?.family.clone())).collect(),
-            None if scope::is_small(report.change.risk, report.change.lines) => BTreeSet::new(),
-            None => panel::default_panel(config).into_iter().map(|engine| engine.family).collect(),
-        };
-        self.policy().min_families(usual.len())
+        let family = |name: &String| Some(config.engine(name).ok()?.family.clone());
+        self.policy().min_families(match &config.panel {
+            Some(names) => names.iter().filter_map(family).collect::<BTreeSet<_>>().len(),
+            None if scope::is_small(report.change.risk, report.change.lines) => 0,
+            None => *self.default_families.get_or_init(|| panel::default_panel(config).len()),
+        })
     }
 
     fn families(&self, report: &Report) -> Condition {
@@ -248,6 +245,25 @@ impl<'a> Evidence<'a> {
             None => met("age", true, shown),
         }
     }
+}
+
+/// Leaving out a build's or a test's results does not undo their failure: only later results do.
+fn failed_checks(precedents: Precedents) -> Vec<&'static str> {
+    let has_failed = |name: &&str| {
+        let result = |run: &Run| run.report.checks.iter().find(|check| check.name == *name).map(|it| it.result);
+        let has_run = |run: &&Run| match result(run) {
+            None | Some(CheckResult::NotChecked) => false,
+            // No test ran.
+            Some(CheckResult::Warn) => *name != "test",
+            Some(CheckResult::Pass | CheckResult::Fail) => true,
+        };
+        let Some(run) = precedents.runs.iter().rfind(has_run) else { return false };
+        let found: Vec<Raised> =
+            run.raised().filter(|it| it.particulars.checks.iter().any(|check| check == name)).collect();
+        let is_dismissed = !found.is_empty() && found.iter().all(|it| precedents.apply(it).is_none());
+        failures(&run.report).any(|failed| failed == *name) && !is_dismissed
+    };
+    verdict::DECISIVE_CHECKS.iter().copied().filter(has_failed).collect()
 }
 
 fn has_answered(engine: &EngineSummary) -> bool {

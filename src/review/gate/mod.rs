@@ -180,9 +180,9 @@ impl Record {
         outcome: GateOutcome,
     ) -> GateAnswer {
         let is_wanted = outcome != GateOutcome::Passed && report.is_some();
-        let (mut signoff, mut short) = (None, None);
+        let (mut signoff, mut short, failures) = (None, None, evidence.standing_failures());
         for candidate in self.signoffs.iter().filter(|_| is_wanted) {
-            match standing::shortfall(candidate, outcome, &evidence.standing, &evidence.standing_failures()) {
+            match standing::shortfall(candidate, outcome, &evidence.standing, &failures) {
                 None => signoff = Some(candidate.clone()),
                 Some(why) => short = Some(format!("the sign-off by {} {why}", candidate.by)),
             }
