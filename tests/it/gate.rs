@@ -219,6 +219,18 @@ fn an_outage_is_no_pass_and_undoes_none() {
 }
 
 #[test]
+fn an_outage_does_not_hide_a_failed_check() {
+    // The test's finding is below `fail_on`, so only the check itself fails the gate.
+    let world = World::with_base(&[(".tribunal.yaml", "gate: {fail_on: critical}")]);
+    let models = Models::seat(&world, &["a", "b"]);
+    let failed = world.file("junit.xml", "<testsuite><testcase name='t'><failure/></testcase></testsuite>");
+    assert_eq!(world.review(&["--junit", &failed])["verdict"], "REQUEST_CHANGES");
+    models.on("a b", "review", |_| json!(401));
+    assert_eq!(world.review(&["--no-cache", "--junit", &failed])["verdict"], "REFUSED");
+    assert!(unmet(&gate(&world, &[], 1)).contains(&"checks"));
+}
+
+#[test]
 fn a_sign_off_covers_that_content_and_the_findings_known_by_then() {
     let world = World::with_base(&[(".tribunal.yaml", "gate: {human_paths: [src]}")]);
     let models = Models::seat(&world, &["a", "b"]);

@@ -9,8 +9,8 @@ use super::standing::{self, Precedents};
 use crate::config::Gate;
 use crate::model::ConditionResult::{Fail, NeedsHuman, Pass};
 use crate::model::{
-    CheckResult, Condition, ConditionResult, Disposition, EngineStatus, EngineSummary, IntentAlignment, IntentSource,
-    Period, Raised, Reason, Report, Time, Verdict, text,
+    CheckResult, Condition, ConditionResult, Disposition, EngineStatus, EngineSummary, Finding, IntentAlignment,
+    IntentSource, Period, Raised, Reason, Report, Time, Verdict, text,
 };
 use crate::review::{panel, scope, verdict};
 use crate::store::Run;
@@ -22,7 +22,16 @@ const INTENT: &str = "intent";
 
 /// The checks that failed the review, and [`INTENT`] if that did.
 pub(super) fn failures(report: &Report) -> impl Iterator<Item = &'static str> {
-    let has_failed = |name: &&str| report.reasons.iter().any(|reason| verdict::is_failure_of(reason, name));
+    let has_failed = |name: &&str| match report.verdict {
+        // A refusal is given as the only reason, although the checks ran.
+        Verdict::Refused => {
+            let is_its = |finding: &Finding| finding.sources.iter().any(|source| source == name);
+            let is_dismissed =
+                report.rejected.iter().any(is_its) && !report.findings.iter().chain(&report.held).any(is_its);
+            report.checks.iter().any(|check| check.name == *name && check.result == CheckResult::Fail) && !is_dismissed
+        }
+        _ => report.reasons.iter().any(|reason| verdict::is_failure_of(reason, name)),
+    };
     verdict::DECISIVE_CHECKS.iter().copied().filter(has_failed).chain(objection(report).map(|_| INTENT))
 }
 
