@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::cluster::Electorate;
 use super::deliberate::Objection;
-use super::fan_out::Opinion;
+use super::fan_out::{Judgement, Opinion};
 use super::judge::Judged;
 use super::lessons::Lessons;
 use super::rubric::Chosen;
@@ -151,7 +151,7 @@ impl Results<'_> {
             unreadable_findings: self
                 .opinions
                 .iter()
-                .filter(|it| it.has_unreadable_serious_finding())
+                .filter(|it| it.judgement.as_ref().is_some_and(Judgement::has_unreadable_serious_finding))
                 .map(|it| it.engine.name.as_str())
                 .collect(),
             checks: self.inspection.outcomes.iter().filter(|check| !self.is_dismissed(check)).collect(),

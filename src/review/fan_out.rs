@@ -11,7 +11,7 @@ use super::memo::Memos;
 use super::session::Session;
 use crate::config::EngineSpec;
 use crate::model::{
-    Claim, EngineStatus, FileChange, IntentObjection, MalformedFinding, Result, ReviewAnswer, Rubric, text,
+    Claim, EngineStatus, FileChange, IntentObjection, MalformedFinding, Result, ReviewAnswer, Rubric, text, thousandths,
 };
 
 /// What one engine made of the change.
@@ -50,14 +50,6 @@ impl Opinion {
             (Some(_), Some(_)) => EngineStatus::Partial,
             (Some(_), None) => EngineStatus::Ok,
         }
-    }
-
-    /// Whether it wrote a finding as a sentence that calls something critical or high.
-    pub(super) fn has_unreadable_serious_finding(&self) -> bool {
-        let is_serious = |raw: &str| {
-            raw.starts_with('"') && text::words(raw).iter().any(|word| word == "critical" || word == "high")
-        };
-        self.judgement.iter().flat_map(|judgement| &judgement.malformed).any(|finding| is_serious(&finding.raw))
     }
 
     /// The weighted mean over the criteria that it scored.
@@ -185,7 +177,15 @@ impl Judgement {
             rubric.criteria.iter().filter_map(|criterion| Some((criterion.weight, scores.get(&criterion.id)?)));
         let (weights, total) =
             scored.fold((0.0, 0.0), |(weights, total), (weight, score)| (weights + weight, total + weight * score));
-        (weights > 0.0).then(|| (total / weights * 1000.0).round() / 1000.0)
+        (weights > 0.0).then(|| thousandths(total / weights))
+    }
+
+    /// Whether it wrote a finding as a sentence that calls something critical or high.
+    pub(super) fn has_unreadable_serious_finding(&self) -> bool {
+        let is_serious = |raw: &str| {
+            raw.starts_with('"') && text::words(raw).iter().any(|word| word == "critical" || word == "high")
+        };
+        self.malformed.iter().any(|finding| is_serious(&finding.raw))
     }
 
     /// Whether it faults the change in a way that no changed file carries: a later review that
@@ -196,7 +196,10 @@ impl Judgement {
             anchor::repair_path(code, &claim.path).is_some_and(|path| code.change.file(&path).is_none())
         };
         let fails = self.score(briefing.rubric).is_some_and(|score| score < threshold);
-        self.intent_objection.is_some() || (fails && !has_findings) || self.claims.iter().any(is_outside)
+        self.intent_objection.is_some()
+            || (fails && !has_findings)
+            || self.claims.iter().any(is_outside)
+            || self.has_unreadable_serious_finding()
     }
 
     /// Takes in one part's answer, and returns its claims.

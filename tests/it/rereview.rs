@@ -208,3 +208,16 @@ fn reviewing_only_the_uncommitted_work_fixes_nothing_on_the_branch() {
     assert_eq!(column(&world.review(&[])["findings"], "path").len(), 2);
     assert_eq!(world.write("other.py", "x = 1\n").review(&["--uncommitted"])["fixed"], json!([]));
 }
+
+#[test]
+fn an_unrelated_commit_does_not_shed_a_serious_finding_that_could_not_be_read() {
+    let world = World::with_change();
+    let models = Models::seat(&world, &["a"]);
+    models.on("a", "review", |asked| {
+        let findings = [finding(json!({"severity": "low"})), json!("CRITICAL: the mean loses data")];
+        review(asked, if asked.files().contains(&"src/stats.py") { &findings[..] } else { &[] }, 4)
+    });
+    assert_eq!(column(&world.review(&[])["reasons"], "code"), ["unreadable_finding"]);
+    let again = world.write("src/more.py", "LIMIT = 3\n").commit("Add a limit").review(&[]);
+    assert_eq!(column(&again["reasons"], "code"), ["unreadable_finding"]);
+}
