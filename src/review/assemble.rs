@@ -22,6 +22,8 @@ use crate::model::{
 use crate::store::{OpenFinding, Run};
 
 const LOW_SNR: f64 = 0.4;
+/// Fewer unreported findings than this say nothing about the engines, however many raised each.
+const MIN_NOISE: usize = 3;
 
 pub(super) struct Results<'a> {
     pub(super) scope: &'a Scope,
@@ -192,7 +194,8 @@ impl Results<'_> {
         let reported = || self.judged.iter().filter(|it| it.disposition == Disposition::Reported).map(from_engines);
         let (raw, kept): (usize, usize) = (self.judged.iter().map(from_engines).sum(), reported().sum());
         let ratio = (raw > 0).then(|| kept as f64 / raw as f64);
-        let low = ratio.is_some_and(|ratio| ratio < LOW_SNR);
+        let noise = self.judged.iter().filter(|it| it.disposition != Disposition::Reported && from_engines(it) > 0);
+        let low = ratio.is_some_and(|ratio| ratio < LOW_SNR) && noise.count() >= MIN_NOISE;
         Snr { raw, kept, shipped: reported().filter(|count| *count > 0).count(), ratio: ratio.map(thousandths), low }
     }
 

@@ -85,6 +85,16 @@ fn a_dismissal_covers_that_defect_at_that_severity_and_nothing_else() {
 }
 
 #[test]
+fn one_dismissal_does_not_make_the_engines_noisy() {
+    let (world, models) = panel();
+    models.find("a b", &[finding(json!({}))]);
+    judge_first(&world, &world.review(&[]), "findings", &["--wrong"]);
+    let again = world.review(&[]);
+    assert_eq!(again["snr"], json!({"raw": 2, "kept": 0, "shipped": 0, "ratio": 0.0, "low": false}));
+    assert!(!column(&again["warnings"], "code").contains(&"low_snr"));
+}
+
+#[test]
 fn a_serious_dismissal_is_asked_about_again_when_a_callee_changes() {
     let (world, models) = panel();
     models.find("a", &[finding(json!({}))]);
