@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -14,10 +15,15 @@ use crate::engine::Caller;
 use crate::model::{Criterion, Error, Reason, Result, Rubric, RubricSource, Severity, SeverityLadder, Side, text};
 use crate::store::History;
 
+/// Besides the floor's.
 const MAX_CRITERIA: usize = 12;
 const MAX_TEXT_CHARS: usize = 700;
 const MAX_PATHS: usize = 200;
 const MAX_OUTLINE_CHARS: usize = 12_000;
+
+static FLOOR: LazyLock<Rubric> = LazyLock::new(|| {
+    yaml::parse("floor", include_str!("../../rubrics/floor.yaml")).expect("the embedded floor is valid")
+});
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Chosen {
@@ -107,7 +113,8 @@ pub(super) fn load(path: &Path) -> Result<Rubric> {
 
 /// The error completes "the rubric …".
 fn validated(mut rubric: Rubric) -> Result<Rubric, String> {
-    if !(1..=MAX_CRITERIA).contains(&rubric.criteria.len()) {
+    let added = rubric.criteria.iter().filter(|own| FLOOR.criteria.iter().all(|fixed| fixed.id != own.id));
+    if rubric.criteria.is_empty() || added.count() > MAX_CRITERIA {
         return Err(format!("must have from 1 to {MAX_CRITERIA} criteria"));
     }
     let mut seen = BTreeSet::new();
@@ -159,8 +166,7 @@ fn is_pass_mark(text: &str) -> bool {
 
 /// Applying this twice changes nothing, so that a saved rubric can be passed back with `--rubric`.
 fn with_floor(mut rubric: Rubric) -> Rubric {
-    let mut floor: Rubric =
-        yaml::parse("floor", include_str!("../../rubrics/floor.yaml")).expect("the embedded floor is valid");
+    let mut floor = FLOOR.clone();
     let after = |fixed: &str, own: &str| {
         format!("{fixed} {}", own.strip_prefix(fixed).unwrap_or(own).trim()).trim_end().to_owned()
     };
@@ -211,6 +217,17 @@ mod tests {
         assert_eq!(weights, [("nice_names", 0.55), ("security", 0.15), ("correctness", 0.3)]);
         assert!(fixed.severity_ladder.critical.starts_with("Always includes an exploitable vulnerability"));
         assert_eq!(validated(fixed.clone()).unwrap(), fixed);
+    }
+
+    #[test]
+    fn the_longest_rubric_can_be_read_back_with_its_floor() {
+        let of = |count: usize| {
+            let criteria: Vec<String> =
+                (0..count).map(|n| format!("{{id: c{n}, description: x, weight: 1}}")).collect();
+            rubric(&format!("criteria: [{}]", criteria.join(", ")))
+        };
+        assert_eq!(validated(of(MAX_CRITERIA).unwrap()).unwrap().criteria.len(), MAX_CRITERIA + 2);
+        assert!(of(MAX_CRITERIA + 1).is_err());
     }
 
     #[test]
