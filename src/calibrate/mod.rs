@@ -10,7 +10,7 @@ mod overview;
 pub(crate) mod patterns;
 mod proposals;
 mod severity;
-pub(crate) mod squash;
+mod squash;
 #[cfg(test)]
 mod tests;
 mod trust;

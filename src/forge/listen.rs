@@ -37,8 +37,13 @@ pub(crate) struct Heard {
     source: Option<Address>,
 }
 
-pub(super) fn tidy(note: &str) -> String {
+fn tidy(note: &str) -> String {
     feedback::kept_note(&text::one_line(note))
+}
+
+/// A forge does not show what its signer had seen, so it covers whatever is found on that head.
+pub(super) fn signoff(by: String, reason: String, at: Time, source: SignoffSource) -> Signoff {
+    Signoff { by, reason, at, source, findings: None, failures: None }
 }
 
 impl PullRequest {
@@ -65,16 +70,8 @@ impl PullRequest {
         heard.words.values_mut().for_each(|words| words.sort_by_key(|word| word.at));
         for approval in self.forge.approvals(&pull.head)? {
             if approval.by.name != pull.author && (approval.is_official || self.can_write(&approval.by)?) {
-                let (reason, source) =
-                    (format!("approved {}", self.address.description()), SignoffSource::ForgeApproval);
-                heard.signoffs.push(Signoff {
-                    by: approval.by.name,
-                    reason,
-                    at: Time(approval.at),
-                    source,
-                    findings: None,
-                    failures: None,
-                });
+                let reason = format!("approved {}", self.address.description());
+                heard.signoffs.push(signoff(approval.by.name, reason, Time(approval.at), SignoffSource::ForgeApproval));
             }
         }
         Ok(heard)
@@ -160,15 +157,7 @@ impl PullRequest {
             None if reason.is_empty() => "it gives no reason",
             None if comment.is_edited => "it has been edited",
             None => {
-                let source = SignoffSource::ForgeComment;
-                heard.signoffs.push(Signoff {
-                    by,
-                    reason: tidy(reason),
-                    at: Time(comment.at),
-                    source,
-                    findings: None,
-                    failures: None,
-                });
+                heard.signoffs.push(signoff(by, tidy(reason), Time(comment.at), SignoffSource::ForgeComment));
                 return Ok(());
             }
         };

@@ -8,7 +8,7 @@ use super::reconcile::Facts;
 use super::record::{Entry, State};
 use super::render::{self, Summary};
 use super::{Pull, PullRequest, Status, suggestion, words};
-use crate::model::{Disposition, Error, Result, RunDiff, Side, Signoff, SignoffSource, Time};
+use crate::model::{Disposition, Error, Result, RunDiff, Side, Signoff, SignoffSource, Time, text};
 use crate::review::feedback;
 use crate::review::gate::{self, Question};
 use crate::store::{Run, Store};
@@ -61,10 +61,7 @@ impl PullRequest {
 
     /// Leaves the comment that signs off this head, in the name of the token's owner.
     pub(crate) fn sign_off(&self, pull: &Pull, reason: &str) -> Result<Signoff> {
-        let (account, reason) = (self.account()?, listen::tidy(reason));
-        if reason.is_empty() {
-            return Err(Error::input("the reason is empty").hint("say why this may ship"));
-        }
+        let (account, reason) = (self.account()?, gate::kept_reason(&text::one_line(reason))?);
         if let Some(bar) = self.bar_to_signing(pull, account)? {
             return Err(Error::input(format!("a sign-off by {} would not count: {bar}", account.name)));
         }
@@ -76,8 +73,7 @@ impl PullRequest {
         if !is_there()? {
             self.comment_once(&body, is_there)?;
         }
-        let (by, source) = (account.name.clone(), SignoffSource::ForgeComment);
-        Ok(Signoff { by, reason, at: Time::now(), source, findings: None, failures: None })
+        Ok(listen::signoff(account.name.clone(), reason, Time::now(), SignoffSource::ForgeComment))
     }
 
     /// The thread comes first, since the comment's marker is what says that the work is done.

@@ -16,8 +16,8 @@ use crate::config::EngineSpec;
 use crate::engine::Caller;
 use crate::model::{
     Call, ChangeSummary, CheckOutcome, CheckSummary, Disposition, EngineStatus, EngineSummary, FileChange, FileSummary,
-    Finding, IntentAlignment, IntentSource, LineKind, REPORT_SCHEMA, Raised, Reason, Report, RubricSummary, RunUsage,
-    Snr, Stage, Step, Usage, thousandths,
+    Finding, IntentAlignment, LineKind, REPORT_SCHEMA, Raised, Reason, Report, RubricSummary, RunUsage, Snr, Stage,
+    Step, Time, Usage, thousandths,
 };
 use crate::store::{OpenFinding, Run};
 
@@ -65,7 +65,7 @@ impl Results<'_> {
         let report = Report {
             schema: REPORT_SCHEMA,
             run: self.run.to_owned(),
-            started_at: self.started_at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            started_at: Time(self.started_at).to_string(),
             repository: scope.change().repository.clone(),
             policy_digest: scope.config.policy.digest(),
             recipe: scope.recipe.name.clone(),
@@ -132,7 +132,6 @@ impl Results<'_> {
             .flat_map(|it| &it.reviewed)
             .collect();
         let by_anyone: BTreeSet<&String> = self.opinions.iter().flat_map(|it| &it.reviewed).collect();
-        let is_stated = scope.intent.as_ref().is_some_and(|intent| intent.source != IntentSource::CommitMessages);
         verdict::Facts {
             gate: &scope.config.policy.gate,
             change: scope.change(),
@@ -157,7 +156,7 @@ impl Results<'_> {
                 .map(|it| it.engine.name.as_str())
                 .collect(),
             checks: self.inspection.outcomes.iter().filter(|check| !self.is_dismissed(check)).collect(),
-            intent_failures: self.standing_objections().filter(|_| is_stated).collect(),
+            intent_failures: self.standing_objections().filter(|_| scope.stated_intent().is_some()).collect(),
         }
     }
 

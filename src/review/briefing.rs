@@ -10,7 +10,7 @@ use super::scope::Scope;
 use crate::change::classify::{extension, folder};
 use crate::change::size::{self, Load, Part};
 use crate::config::EngineSpec;
-use crate::model::{Claim, Depth, FileChange, IntentSource, LineKind, Rubric, text};
+use crate::model::{Claim, Depth, FileChange, LineKind, Rubric, text};
 
 /// Well inside what every CLI accepts.
 const MAX_PROMPT_CHARS: usize = 400_000;
@@ -30,7 +30,7 @@ pub(super) struct Briefing<'a> {
 impl<'a> Briefing<'a> {
     pub(super) fn new(scope: &'a Scope, rubric: &'a Rubric, context: &'a Context) -> Self {
         // Each commit adds a message, which must not make unchanged files look new.
-        let stated_intent = scope.intent.as_ref().filter(|intent| intent.source != IntentSource::CommitMessages);
+        let stated_intent = scope.stated_intent();
         let setup =
             json!([prompt::templates_digest(), rubric, scope.recipe, scope.guidelines, stated_intent, scope.depth]);
         let file_digest = |file: &'a FileChange| {
@@ -73,7 +73,7 @@ impl<'a> Briefing<'a> {
     }
 
     /// How much context fits beside `used` characters of prompt.
-    pub(super) fn room_for_context(&self, engine: &EngineSpec, used: usize) -> usize {
+    pub(super) fn room_for_context(engine: &EngineSpec, used: usize) -> usize {
         Self::prompt_limit(engine).saturating_sub(used).min(MAX_CONTEXT_TOKENS * CHARS_PER_TOKEN)
     }
 
@@ -91,7 +91,7 @@ impl<'a> Briefing<'a> {
         let whole: Vec<&str> =
             part.pieces.iter().filter(|piece| piece.is_whole()).map(|piece| piece.file.path.as_str()).collect();
         let rest = self.summary(&whole, earlier);
-        let room = self.room_for_context(engine, self.render(&listing.diff, "", &rest).len());
+        let room = Self::room_for_context(engine, self.render(&listing.diff, "", &rest).len());
         let pieces = part.pieces.iter().filter(|_| self.scope.depth != Depth::Light);
         let enclosing =
             pieces.clone().flat_map(|piece| context::enclosing(&self.scope.code, &piece.file.path, &piece.hunks));

@@ -4,8 +4,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::briefing::Briefing;
-use super::cluster::{SAME_DEFECT, Wording, affinity};
-
+use super::cluster::{self, MAX_LINES_APART};
 use super::context;
 use super::fan_out::Opinion;
 use super::ground::anchor::{self, Anchor};
@@ -223,9 +222,7 @@ impl Continuity<'_> {
 }
 
 fn repeats(fresh: &Claim, earlier: &Claim) -> bool {
-    let is_near = fresh.path == earlier.path && fresh.line.abs_diff(earlier.line) <= 3;
-    is_near
-        && Wording::of(fresh).likeness(&Wording::of(earlier))
-            + affinity(fresh.line == earlier.line, fresh.category == earlier.category)
-            >= SAME_DEFECT
+    fresh.path == earlier.path
+        && fresh.line.abs_diff(earlier.line) <= MAX_LINES_APART
+        && cluster::read_alike(fresh, earlier, fresh.line == earlier.line, fresh.category == earlier.category)
 }

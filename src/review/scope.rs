@@ -195,6 +195,10 @@ impl Scope {
         &self.code.change
     }
 
+    pub(super) fn stated_intent(&self) -> Option<&Intent> {
+        stated(self.intent.as_ref())
+    }
+
     /// The files that engines are sent.
     pub(super) fn readable(&self) -> Vec<&FileChange> {
         self.change().files.iter().filter(|file| file.is_for_engines()).collect()
@@ -235,6 +239,11 @@ pub(super) fn apply_policy(config: &mut Config, base: Option<&dyn Tree>) -> Resu
         }
         None => Ok(Vec::new()),
     })
+}
+
+/// The intent, unless it is only the commit messages, which can fail no review.
+pub(super) fn stated(intent: Option<&Intent>) -> Option<&Intent> {
+    intent.filter(|intent| intent.source != IntentSource::CommitMessages)
 }
 
 /// An intent as it may be stored and sent.

@@ -3,7 +3,7 @@
 use super::assemble::Results;
 use super::precedent;
 use super::scope::Answers;
-use crate::model::{Disposition, IntentSource, Reason, Snr, text};
+use crate::model::{Disposition, Reason, Snr, text};
 
 pub(super) fn gather(results: &Results, snr: &Snr) -> Vec<Reason> {
     let scope = results.scope;
@@ -69,7 +69,7 @@ pub(super) fn gather(results: &Results, snr: &Snr) -> Vec<Reason> {
             format!("{findings} examined in a fresh context by a family that raised it, as no other was available"),
         );
     }
-    if scope.intent.as_ref().is_some_and(|intent| intent.source == IntentSource::CommitMessages) {
+    if scope.stated_intent().is_none() {
         results
             .standing_objections()
             .for_each(|why| warn("intent_failed", format!("the change does not match its commit messages; {why}")));

@@ -153,7 +153,7 @@ impl Forge for GitLab {
                 author: user(note.author),
                 body: note.body,
                 at: note.created_at.0,
-                // Only its author can edit a note.
+                // A Maintainer can edit anyone's note, but `updated_at` does not tell an edit from other updates.
                 is_edited: false,
                 thread: Some(thread.clone()),
                 may_have_reactions: true,

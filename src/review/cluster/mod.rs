@@ -14,7 +14,7 @@ use super::ground::anchor::Anchor;
 use super::normalize::{Origin, Witness};
 use crate::model::{Certainty, Claim, Tier};
 
-const MAX_LINES_APART: u32 = 3;
+pub(super) const MAX_LINES_APART: u32 = 3;
 /// A claim about a whole function must not draw in every other claim within it.
 const MAX_REACH: u32 = 5;
 /// The likeness, with what location and category add to it, from which two claims are one.
@@ -149,6 +149,11 @@ pub(super) fn affinity(same_line: bool, same_category: bool) -> f64 {
         (true, false) => 0.06,
         (false, false) => -0.05,
     }
+}
+
+/// Whether two claims in one place are about one defect.
+pub(super) fn read_alike(a: &Claim, b: &Claim, same_line: bool, same_category: bool) -> bool {
+    Wording::of(a).likeness(&Wording::of(b)) + affinity(same_line, same_category) >= SAME_DEFECT
 }
 
 fn likeness(a: &Witness, b: &Witness, words_a: &Wording, words_b: &Wording) -> f64 {

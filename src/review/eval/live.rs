@@ -8,8 +8,7 @@ use super::score::{Tally, measure};
 use crate::change::{MAX_PATCH_BYTES, Target};
 use crate::config::{Config, file};
 use crate::model::{Call, Claim, Error, Evaluation, Finding, Measurement, Result, Role, Severity, Usage};
-use crate::review::cluster::{SAME_DEFECT, Wording, affinity};
-use crate::review::{Answers, Options, Scope, Services, run};
+use crate::review::{Answers, Options, Scope, Services, cluster, run};
 
 #[derive(Default)]
 struct Account {
@@ -58,12 +57,8 @@ pub(crate) async fn live(
     };
     // Every case is checked before any is paid for.
     for case in &input.cases {
-        if scope(case)
-            .map_err(|error| Error { message: input.error(case.line, &error).message, ..error })?
-            .panel
-            .reviewers
-            .is_empty()
-        {
+        let scope = scope(case).map_err(|error| Error { message: input.error(case.line, &error).message, ..error })?;
+        if scope.panel.reviewers.is_empty() {
             return Err(Error::input("there is no engine to evaluate").hint("`tribunal doctor` shows how to add one"));
         }
     }
@@ -103,5 +98,5 @@ fn target(input: &Dataset, case: &Case) -> Result<Target> {
 fn describes(claim: &Claim, defect: &Claim) -> bool {
     let is_there = claim.path.ends_with(&defect.path) && (defect.line == 0 || claim.line.abs_diff(defect.line) <= 10);
     let same_line = defect.line > 0 && (claim.line..=claim.end_line.max(claim.line)).contains(&defect.line);
-    is_there && Wording::of(claim).likeness(&Wording::of(defect)) + affinity(same_line, true) >= SAME_DEFECT
+    is_there && cluster::read_alike(claim, defect, same_line, true)
 }

@@ -10,7 +10,7 @@ use crate::config::Gate;
 use crate::model::ConditionResult::{Fail, NeedsHuman, Pass};
 use crate::model::{
     CheckResult, Condition, ConditionResult, Disposition, EngineStatus, EngineSummary, Finding, IntentAlignment,
-    IntentSource, Period, Raised, Reason, Report, Time, Verdict, text,
+    Period, Raised, Reason, Report, Time, Verdict, text,
 };
 use crate::review::{panel, scope, verdict};
 use crate::store::Run;
@@ -194,7 +194,7 @@ impl<'a> Evidence<'a> {
         let reports = || self.runs.iter().map(|run| &run.report);
         let corrects = |failed: &Report, later: &Report| {
             let needed = families(failed, has_answered).len().min(self.families_needed(later));
-            let stated = later.intent.as_ref().filter(|intent| intent.source != IntentSource::CommitMessages);
+            let stated = scope::stated(later.intent.as_ref());
             later.intent_alignment == IntentAlignment::Pass
                 && stated.is_some_and(|intent| failed.intent.as_ref().is_none_or(|old| old.text != intent.text))
                 && families(later, has_answered).len() >= needed

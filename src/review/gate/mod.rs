@@ -105,10 +105,7 @@ pub(crate) fn after_review(store: &Store, question: &Question, report: &Report) 
 
 /// Records that a person lets this content ship, knowing what its reviews have found so far.
 pub(crate) fn sign_off(store: &Store, content: &ContentId, by: &str, reason: &str) -> Result<Signoff> {
-    let reason = feedback::kept_note(reason);
-    if reason.is_empty() {
-        return Err(Error::input("the reason is empty").hint("say why this may ship"));
-    }
+    let reason = kept_reason(reason)?;
     let record = Record::read(Some(store), content)?;
     if record.runs.is_empty() {
         return Err(nothing_to_sign_off());
@@ -124,6 +121,12 @@ pub(crate) fn sign_off(store: &Store, content: &ContentId, by: &str, reason: &st
     let signoff = Signoff { by, reason, at: Time::now(), source, findings: Some(findings), failures };
     store.add_signoff(content, signoff.clone())?;
     Ok(signoff)
+}
+
+/// The reason for a sign-off, as it goes on record.
+pub(crate) fn kept_reason(reason: &str) -> Result<String> {
+    let kept = Some(feedback::kept_note(reason)).filter(|reason| !reason.is_empty());
+    kept.ok_or_else(|| Error::input("the reason is empty").hint("say why this may ship"))
 }
 
 pub(crate) fn nothing_to_sign_off() -> Error {

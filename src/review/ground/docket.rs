@@ -77,7 +77,7 @@ fn docket(briefing: &Briefing, examiner: &EngineSpec, claims: &[&Claim]) -> Dock
         Snippet { path: claim.path.clone(), first, last, why: "around a claim".to_owned() }
     });
     let related = by_path.keys().flat_map(|path| briefing.context.related(path)).cloned();
-    let room = briefing.room_for_context(examiner, render(&listing.diff, "").len());
+    let room = Briefing::room_for_context(examiner, render(&listing.diff, "").len());
     let context = listing.context(code, around.chain(related), room);
     Docket { prompt: render(&listing.diff, &context), claims: references }
 }
