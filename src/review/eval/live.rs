@@ -96,7 +96,20 @@ fn target(input: &Dataset, case: &Case) -> Result<Target> {
 
 /// By the same likeness that clusters findings.
 fn describes(claim: &Claim, defect: &Claim) -> bool {
-    let is_there = claim.path.ends_with(&defect.path) && (defect.line == 0 || claim.line.abs_diff(defect.line) <= 10);
+    let is_there =
+        Path::new(&claim.path).ends_with(&defect.path) && (defect.line == 0 || claim.line.abs_diff(defect.line) <= 10);
     let same_line = defect.line > 0 && (claim.line..=claim.end_line.max(claim.line)).contains(&defect.line);
     is_there && cluster::read_alike(claim, defect, same_line, true)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::describes;
+    use crate::testing::claim;
+
+    #[test]
+    fn a_known_defect_may_leave_out_folders_but_no_part_of_a_name() {
+        let is_found = |path| describes(&claim("shop/reorders.py", 3, "Wrong sign"), &claim(path, 3, "Wrong sign"));
+        assert_eq!(["shop/reorders.py", "reorders.py", "", "orders.py"].map(is_found), [true, true, true, false]);
+    }
 }
