@@ -43,7 +43,11 @@ impl Address {
 
     /// `written` is a URL or a number.
     pub(crate) fn find(written: &str, config: &Config, local: Option<&Local>) -> Result<Self> {
-        let (hosts, written) = (Host::known(config)?, written.trim());
+        Self::among(Host::known(config)?, written, local)
+    }
+
+    pub(super) fn among(hosts: Vec<Host>, written: &str, local: Option<&Local>) -> Result<Self> {
+        let written = written.trim();
         match written.trim_start_matches(['#', '!']).parse() {
             Ok(number) => Self::of_number(number, hosts, local),
             Err(_) => Self::of_url(written, hosts),

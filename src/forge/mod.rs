@@ -18,6 +18,8 @@ mod record;
 mod render;
 mod status;
 mod suggestion;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use std::cell::{OnceCell, RefCell};

@@ -28,7 +28,7 @@ fn assemble(marker: &str, blocks: &[&str]) -> String {
 /// Whole lines only, so that no escape or code span is cut open. `body` must hold no fence.
 fn cut(body: &str, run: &str) -> String {
     let pointer = format!("This is trimmed to fit. {} prints the full report.", code(&format!("tribunal show {run}")));
-    let room = body.floor_char_boundary(MAX_BYTES - pointer.len() - 20);
+    let room = body.floor_char_boundary(MAX_BYTES.saturating_sub(pointer.len() + 20));
     let kept = if room < body.len() { body[..room].rsplit_once('\n').map_or("", |(kept, _)| kept) } else { body };
     let is_folded = kept.rfind("<details>") > kept.rfind("</details>");
     format!("{kept}\n\n{}{pointer}", if is_folded { "</details>\n\n" } else { "" })
