@@ -10,8 +10,8 @@ use super::judge::Judged;
 use super::precedent::{Bearing, bearing};
 use crate::calibrate::{Knowledge, Odds, Supporters};
 use crate::model::{
-    Category, Certainty, Change, Class, Cutoff, Decision, Disposition, Finding, FindingJudgment, Particulars, Severity,
-    Signs, Stage, Step, Tier, Worth, thousandths,
+    Category, Certainty, Change, Class, Cutoff, Decision, Disposition, Finding, FindingJudgment, Severity, Signs,
+    Stage, Step, Tier, Worth, thousandths,
 };
 
 /// From this likeness, two findings in different places are of one kind.
