@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::cluster::Electorate;
 use super::deliberate::Objection;
-use super::fan_out::Opinion;
+use super::fan_out::{Judgement, Opinion};
 use super::judge::Judged;
 use super::lessons::Lessons;
 use super::rubric::Chosen;
@@ -16,12 +16,14 @@ use crate::config::EngineSpec;
 use crate::engine::Caller;
 use crate::model::{
     Call, ChangeSummary, CheckOutcome, CheckSummary, Disposition, EngineStatus, EngineSummary, FileChange, FileSummary,
-    Finding, IntentAlignment, IntentSource, LineKind, REPORT_SCHEMA, Raised, Reason, Report, RubricSummary, RunUsage,
-    Snr, Stage, Step, Usage, thousandths,
+    Finding, IntentAlignment, LineKind, REPORT_SCHEMA, Raised, Reason, Report, RubricSummary, RunUsage, Snr, Stage,
+    Step, Time, Usage, thousandths,
 };
-use crate::store::Run;
+use crate::store::{OpenFinding, Run};
 
 const LOW_SNR: f64 = 0.4;
+/// Fewer unreported findings than this say nothing about the engines, however many raised each.
+const MIN_NOISE: usize = 3;
 
 pub(super) struct Results<'a> {
     pub(super) scope: &'a Scope,
@@ -38,7 +40,7 @@ pub(super) struct Results<'a> {
     pub(super) judged: Vec<Judged>,
     pub(super) fixed: Vec<Finding>,
     /// Findings of earlier reviews that are neither fixed nor raised again.
-    pub(super) unrepeated: Vec<Finding>,
+    pub(super) unrepeated: Vec<OpenFinding>,
     pub(super) inherited: Vec<Raised>,
     pub(super) lessons: &'a Lessons,
 }
@@ -63,7 +65,7 @@ impl Results<'_> {
         let report = Report {
             schema: REPORT_SCHEMA,
             run: self.run.to_owned(),
-            started_at: self.started_at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            started_at: Time(self.started_at).to_string(),
             repository: scope.change().repository.clone(),
             policy_digest: scope.config.policy.digest(),
             recipe: scope.recipe.name.clone(),
@@ -131,7 +133,6 @@ impl Results<'_> {
             .flat_map(|it| &it.reviewed)
             .collect();
         let by_anyone: BTreeSet<&String> = self.opinions.iter().flat_map(|it| &it.reviewed).collect();
-        let is_stated = scope.intent.as_ref().is_some_and(|intent| intent.source != IntentSource::CommitMessages);
         verdict::Facts {
             gate: &scope.config.policy.gate,
             change: scope.change(),
@@ -152,11 +153,11 @@ impl Results<'_> {
             unreadable_findings: self
                 .opinions
                 .iter()
-                .filter(|it| it.has_unreadable_serious_finding())
+                .filter(|it| it.judgement.as_ref().is_some_and(Judgement::has_unreadable_serious_finding))
                 .map(|it| it.engine.name.as_str())
                 .collect(),
             checks: self.inspection.outcomes.iter().filter(|check| !self.is_dismissed(check)).collect(),
-            intent_failures: self.standing_objections().filter(|_| is_stated).collect(),
+            intent_failures: self.standing_objections().filter(|_| scope.stated_intent().is_some()).collect(),
         }
     }
 
@@ -193,7 +194,8 @@ impl Results<'_> {
         let reported = || self.judged.iter().filter(|it| it.disposition == Disposition::Reported).map(from_engines);
         let (raw, kept): (usize, usize) = (self.judged.iter().map(from_engines).sum(), reported().sum());
         let ratio = (raw > 0).then(|| kept as f64 / raw as f64);
-        let low = ratio.is_some_and(|ratio| ratio < LOW_SNR);
+        let noise = self.judged.iter().filter(|it| it.disposition != Disposition::Reported && from_engines(it) > 0);
+        let low = ratio.is_some_and(|ratio| ratio < LOW_SNR) && noise.count() >= MIN_NOISE;
         Snr { raw, kept, shipped: reported().filter(|count| *count > 0).count(), ratio: ratio.map(thousandths), low }
     }
 
