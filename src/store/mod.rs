@@ -14,6 +14,8 @@ mod registry;
 mod runs;
 mod shadow;
 mod state;
+#[cfg(test)]
+mod tests;
 mod upkeep;
 mod watched;
 
@@ -84,15 +86,15 @@ impl Store {
 
     /// Saves a file that people may want to read beside a run, and returns its path.
     pub(crate) fn save_beside(&self, run: &str, name: &str, content: &str) -> Result<PathBuf> {
-        let folder = self.folder.join("runs").join(run);
+        let folder = self.run_folder(run);
+        Self::make_folder(&folder)?;
         let path = folder.join(name);
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&folder)
-            .and_then(|()| fs::write(&path, content))
-            .map_err(|cause| unwritable(&path, &cause))?;
+        fs::write(&path, content).map_err(|cause| unwritable(&path, &cause))?;
         Ok(path)
+    }
+
+    fn run_folder(&self, run: &str) -> PathBuf {
+        self.folder.join("runs").join(run)
     }
 
     fn read<T>(&self, work: impl FnOnce(&ReadTransaction) -> Result<T, Fault>) -> Result<T> {
@@ -136,30 +138,8 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
     Ok(serde_json::from_slice(bytes)?)
 }
 
-fn unwritable(path: &Path, cause: &dyn std::error::Error) -> Error {
+/// For a file or folder in the home.
+pub(crate) fn unwritable(path: &Path, cause: &dyn std::error::Error) -> Error {
     Error::failure(format!("{} cannot be written: {cause}", path.display()))
         .hint("make room or allow writing there, or set TRIBUNAL_HOME to another folder")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_newer_format_is_refused() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).unwrap();
-        store.write(|writer| Ok(writer.open_table(META)?.insert("format", FORMAT + 1).map(drop)?)).unwrap();
-        drop(store);
-        assert!(Store::open(folder.path()).err().unwrap().message.contains("has format 2"));
-    }
-
-    #[test]
-    fn a_damaged_store_is_never_overwritten() {
-        let folder = tempfile::tempdir().unwrap();
-        let junk = "not a database".repeat(500);
-        fs::write(folder.path().join(FILE), &junk).unwrap();
-        assert!(Store::open(folder.path()).err().unwrap().message.contains("cannot be opened"));
-        assert_eq!(fs::read_to_string(folder.path().join(FILE)).unwrap(), junk);
-    }
 }

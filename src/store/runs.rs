@@ -34,6 +34,9 @@ pub(crate) struct Run {
     /// Earlier runs' open findings on code that this change still has, which it did not raise again.
     #[serde(default)]
     pub(crate) inherited: Vec<Raised>,
+    /// The model that was said to have written the change, where trailers were not relied on.
+    #[serde(default)]
+    pub(crate) author_model: Option<String>,
 }
 
 impl Run {
@@ -54,7 +57,7 @@ impl Run {
     }
 
     /// Whether it failed for a reason that the gate remembers, besides findings.
-    pub(crate) fn has_lasting_failure(&self) -> bool {
+    pub(super) fn has_lasting_failure(&self) -> bool {
         self.report.reasons.iter().any(|reason| matches!(reason.code.as_str(), "check_failed" | "intent_failed"))
     }
 }
@@ -171,7 +174,7 @@ impl Store {
             let Some(runs) = table(reader, RUNS)? else { return Ok(Vec::new()) };
             runs.range(id..)?.take(2).map(|entry| Ok(entry?.0.value().to_owned())).collect()
         })?;
-        match &matches.into_iter().filter(|found| found.starts_with(id)).collect::<Vec<_>>()[..] {
+        match &matches.into_iter().filter(|found| !id.is_empty() && found.starts_with(id)).collect::<Vec<_>>()[..] {
             [] => Ok(None),
             [only] => self.get(RUNS, only),
             _ => {
