@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Patterns;
-use crate::model::{named_enum, text};
+use crate::model::{named_enum, parse_duration, text};
 
 named_enum! {
     /// In the order of the report.
@@ -46,7 +46,7 @@ pub(crate) struct ChecksPolicy {
 
 impl ChecksPolicy {
     /// Lists add up, except that a later scope replaces an earlier one.
-    pub(crate) fn overlay(&mut self, later: Self) {
+    pub(super) fn overlay(&mut self, later: Self) {
         if later.limits_scope() {
             self.scope = later.scope;
         }
@@ -59,7 +59,7 @@ impl ChecksPolicy {
         self.banned_deps.extend(later.banned_deps);
     }
 
-    pub(crate) fn is_loosened_by(&self, later: &Self) -> bool {
+    pub(super) fn is_loosened_by(&self, later: &Self) -> bool {
         let none = Patterns::default();
         !later.disable.is_subset(&self.disable)
             || !later.disable_rules.is_subset(&self.disable_rules)
@@ -132,8 +132,7 @@ impl TryFrom<AnalyserKeys> for Analyser {
             ));
         }
         let timeout = keys.timeout.map_or(Ok(DEFAULT_TIMEOUT), |text| {
-            humantime::parse_duration(&text)
-                .map_err(|_| format!("timeout `{text}` is not a duration such as 90s or 5m"))
+            parse_duration(&text).ok_or_else(|| format!("timeout `{text}` is not a duration such as 90s or 5m"))
         })?;
         Ok(Self { program: program.clone(), arguments: arguments.to_vec(), format, timeout })
     }

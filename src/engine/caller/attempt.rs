@@ -113,12 +113,8 @@ impl<'a, T> Exchange<'a, T> {
         self.conclude(reply, &turn, call, None).await
     }
 
-    pub(super) fn bytes(&self) -> usize {
-        self.request.prompt.len() + self.history.iter().map(|message| message.to_string().len()).sum::<usize>()
-    }
-
     pub(super) async fn clear_to_start(&self) -> Result<Turn<'_>, Failure> {
-        self.unless_cancelled(self.seat.gate.pace.wait(self.bytes())).await?;
+        self.unless_cancelled(self.seat.gate.pace.wait(self.request.bytes(&self.history))).await?;
         let turn = self.check_caps().await?;
         self.take_daily_call().await?;
         Ok(turn)
@@ -218,8 +214,8 @@ impl<'a, T> Exchange<'a, T> {
     }
 
     /// Words the failure for the user, and halts or pauses the engine if it calls for that.
-    async fn fail(&self, mut failure: Failure, call: &mut Call) -> Result<Progress<T>, Failure> {
-        failure.message = self.caller.pool.environment.redact(self.spec, &failure.message);
+    async fn fail(&self, failure: Failure, call: &mut Call) -> Result<Progress<T>, Failure> {
+        let mut failure = self.caller.pool.environment.redact_failure(self.spec, failure);
         if failure.kind == FailureKind::Throttled && failure.retry_after > Some(LONGEST_RETRY_WAIT) {
             failure.kind = FailureKind::Quota;
         }
