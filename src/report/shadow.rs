@@ -55,7 +55,7 @@ pub(super) fn score_parts(report: &ShadowReport) -> Vec<(&'static str, f64, Stri
     };
     let correct = report.algorithms.iter().filter(|algorithm| algorithm.correct).count();
     let mut parts = vec![
-        ("T_test", scores.t_test, format!("{} tests pass", shadow.tests)),
+        ("T_test", scores.t_test, outcome(shadow)),
         ("T_api", scores.t_api, format!("{} signatures match", signatures.matching)),
         ("T_algo", scores.t_algo, format!("{correct} of {} algorithms are correct", report.algorithms.len())),
     ];

@@ -106,17 +106,16 @@ impl Pending {
         let configured = settings.modules_in(&self.root).find(|(id, _)| *id == self.module);
         let Some(commands) = configured.and_then(|(_, module)| settings.commands(module)) else { return Ok(()) };
         let bench = Bench { root: &self.root, commands, cancel };
-        let before = bench.measure(&[]).await?;
-        let after = bench.measure(edits).await?;
-        let (before, after) = (before.against(&before), after.against(&before));
+        let baseline = bench.measure(&[]).await?;
+        let (before, after) = (baseline.against(&baseline), bench.measure(edits).await?.against(&baseline));
         // The same code can only differ in speed by chance.
         let is_new_code =
             merge.blocks.iter().any(|it| it.kept == Keep::Shadow && Dialect::of(&it.path) == Some(Dialect::C));
         merge.regressions = trial::regressions(&before, &after);
         merge.regressions.retain(|regression| is_new_code || regression.code != trial::SLOWER);
         let sources = configured.iter().flat_map(|(_, module)| &module.sources).map(|path| path.as_str());
-        if is_new_code && merge.regressions.is_empty() && bench.ignores(sources.collect::<Vec<_>>()).await? {
-            merge.regressions.push(crate::model::Reason::new("not_built", trial::UNBUILT));
+        if is_new_code && merge.regressions.is_empty() && bench.ignores(sources.collect::<Vec<_>>(), &baseline).await? {
+            merge.regressions.push(Reason::new("not_built", trial::UNBUILT));
         }
         if before.tests.total == 0 {
             let message = "no test was seen to run before the merge, so no test can be seen to regress";

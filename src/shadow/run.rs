@@ -9,7 +9,7 @@ use super::seats::{self, Seats};
 use super::signatures::signatures;
 use super::standing::Project;
 use super::survey::Survey;
-use super::trial::{Bench, Measurement, UNBUILT};
+use super::trial::{self, Bench, Measurement, UNBUILT};
 use crate::checks::mask;
 use crate::config::{Budget, Config, EngineSpec, POLICY_FILE, yaml};
 use crate::engine::{Caller, Failure};
@@ -110,7 +110,7 @@ impl Run<'_> {
         let (placed, original, shadow) = self.measure(&draft).await?;
         let signatures = self.compare_signatures(&draft);
         let prompt = prompt::reviewer(&self.materials, &draft, [&original, &shadow], &signatures);
-        let (tests, api) = (shadow.tests, signatures.matching);
+        let (tests, api) = (trial::scored_tests(&shadow), signatures.matching);
         let is_worse = shadow.tests.count < original.tests.count || shadow.outcome > original.outcome;
         self.report.warnings.extend(original.confinement.warning());
         if original.outcome != TrialOutcome::Passed {
@@ -144,7 +144,7 @@ impl Run<'_> {
                 let baseline = self.bench.measure(&placed).await?;
                 let original = baseline.against(&baseline);
                 if has_tests(&original) {
-                    if self.bench.ignores(self.materials.source_paths()).await? {
+                    if self.bench.ignores(self.materials.source_paths(), &baseline).await? {
                         return Err(Error::input(UNBUILT).hint("set `shadow.build` in your configuration"));
                     }
                     let shadow = self.bench.measure(&self.materials.shadow_side(&placed, &self.survey)?).await?;

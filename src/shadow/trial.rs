@@ -10,7 +10,7 @@ use super::scratch::Scratch;
 use super::tally::Tally;
 use crate::checks::mask;
 use crate::config::shadow::Commands;
-use crate::model::shadow::{Confinement, Trial, TrialOutcome};
+use crate::model::shadow::{Confinement, Ratio, Trial, TrialOutcome};
 use crate::model::{Reason, Result, text, thousandths};
 
 pub(super) const UNBUILT: &str = "the tests pass whatever the sources hold, so nothing builds them";
@@ -59,12 +59,20 @@ impl Bench<'_> {
         Ok(measurement)
     }
 
-    /// Tests that pass with the sources spoilt run something that was built earlier.
-    pub(super) async fn ignores(&self, sources: impl IntoIterator<Item = impl Into<PathBuf>>) -> Result<bool> {
+    /// Tests that do as well as `usual` with the sources spoilt run something that was built earlier.
+    pub(super) async fn ignores(
+        &self,
+        sources: impl IntoIterator<Item = impl Into<PathBuf>>,
+        usual: &Measurement,
+    ) -> Result<bool> {
         let spoil = |path: PathBuf| Edit { path, before: None, after: b"#error this file must be compiled\n".into() };
         let spoilt: Vec<Edit> = sources.into_iter().map(Into::into).map(spoil).collect();
         let untimed = Bench { commands: Commands { benchmark: None, ..self.commands }, ..*self };
-        Ok(untimed.measure(&spoilt).await?.outcome == TrialOutcome::Passed)
+        let spoilt = untimed.measure(&spoilt).await?;
+        Ok(match usual.against(usual).tests.count {
+            0 => spoilt.outcome == TrialOutcome::Passed,
+            passed => spoilt.against(usual).tests.count >= passed,
+        })
     }
 
     fn conclude(&self, ran: Ran, if_failed: TrialOutcome, tally: Tally, scratch: &Scratch) -> Measurement {
@@ -121,6 +129,12 @@ fn excerpt(output: &str) -> String {
         lines.splice(EACH_END..lines.len() - EACH_END, ["…"]);
     }
     lines.iter().map(|line| text::shorten(line, 300)).collect::<Vec<_>>().join("\n")
+}
+
+/// A run that fails although every test has passed, as by a crash at exit, has failed one test more.
+pub(super) fn scored_tests(Trial { outcome, tests, .. }: &Trial) -> Ratio {
+    let fails_afterwards = *outcome != TrialOutcome::Passed && tests.count == tests.total;
+    Ratio { total: tests.total + usize::from(fails_afterwards), ..*tests }
 }
 
 pub(super) fn is_slower(before: f64, after: f64) -> bool {

@@ -145,6 +145,13 @@ fn a_broken_shadow_is_scored_for_only_the_tests_that_it_passed() {
 }
 
 #[test]
+fn a_shadow_that_aborts_after_its_tests_have_passed_loses_one() {
+    let report = run_with(&example(), "atexit(abort);");
+    assert_eq!(report["shadow"]["tests"], json!({"count": 6, "total": 6}), "{report:#}");
+    assert_eq!((&report["shadow"]["outcome"], &report["scores"]["t_test"]), (&json!("FAILED"), &json!(0.857)));
+}
+
+#[test]
 fn a_shadow_that_hangs_is_stopped_and_scored() {
     let world = example();
     edit(&world, "config.yaml", "criticality: 3", "timeout: 20s\n      build: make build/checksum");
@@ -329,5 +336,7 @@ fn tests_that_run_an_earlier_build_earn_nothing() {
     let world = example();
     assert!(world.sealed("make").output().unwrap().status.success());
     edit(&world, "config.yaml", "  build: make\n", "");
+    shadow(&world, &["run", "S02"]).assert_fails(2, "nothing builds them");
+    edit(&world, "config.yaml", "test: build/checksum", "test: build/checksum; exit 1");
     shadow(&world, &["run", "S02"]).assert_fails(2, "nothing builds them");
 }
