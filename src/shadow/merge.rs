@@ -8,7 +8,7 @@ use super::document::Document;
 use super::edits::{self, Edit};
 use super::files;
 use super::markers::{Dialect, PREFIX, usual_id};
-use super::survey::Survey;
+use super::survey::{Survey, Surveyed};
 use super::trial::{self, Bench};
 use crate::config::{ShadowSettings, shadow::check_id};
 use crate::model::shadow::{BlockSides, Keep, Merge, MergedBlock, OpenBlock};
@@ -30,6 +30,7 @@ impl Pending {
         let id = id.strip_prefix(PREFIX).unwrap_or(id);
         let module = usual_id(id).filter(|usual| usual.len() == id.len()).unwrap_or(id.to_owned());
         check_id(&module).map_err(Error::input)?;
+        refuse_part_of_project(root, &module, settings)?;
         let survey = Survey::of(root, settings, Some(&module))?;
         let files = survey.holding(&module).map_err(|error| error.hint("no file was changed"))?;
         if files.is_empty() {
@@ -88,12 +89,23 @@ impl Pending {
         for link in &self.survey.links_out {
             merge.warnings.push(Reason::new("link_not_followed", format!("{link} leads out, and was left alone")));
         }
+        if !self.has_card() {
+            let message = format!("the card of {} is not under this folder, so any blocks in it remain", self.module);
+            merge.warnings.push(Reason::new("card_not_found", message));
+        }
         self.recheck(&mut merge, &edits, settings, cancel).await?;
         edits.push(self.log_entry(&merge)?);
         if cancel.is_cancelled() {
             return Err(Error::interrupted().hint("no file was changed"));
         }
         edits::commit(&self.root, &edits).map(|()| merge)
+    }
+
+    fn has_card(&self) -> bool {
+        self.survey.files.iter().any(|Surveyed { marked, card_of, .. }| {
+            marked.dialect == Dialect::Markdown
+                && (card_of.as_ref() == Some(&self.module) || marked.mentions(&self.module))
+        })
     }
 
     async fn recheck(
@@ -144,5 +156,17 @@ impl Pending {
         rewrite.copy(log.all());
         rewrite.add(&entry);
         Ok(Edit { path: LOG.into(), before, after: rewrite.finish() })
+    }
+}
+
+/// Below the project's folder, a merge would resolve only some of the blocks, and run no test.
+fn refuse_part_of_project(here: &Path, id: &str, settings: &ShadowSettings) -> Result<()> {
+    let Some(module) = settings.modules.0.get(id) else { return Ok(()) };
+    let has_module =
+        |folder: &&Path| module.sources.iter().chain([&module.card]).all(|path| folder.join(path.as_str()).exists());
+    match here.ancestors().find(has_module).filter(|project| *project != here) {
+        Some(project) => Err(Error::input(format!("this folder is only a part of the project that has {id}"))
+            .hint(format!("run this in {}, or name that with -C", project.display()))),
+        None => Ok(()),
     }
 }

@@ -123,6 +123,16 @@ fn adopting_a_worse_shadow_reports_the_regression() {
 }
 
 #[test]
+fn a_merge_from_a_subfolder_is_refused_or_says_what_it_left() {
+    let world = example();
+    json_of(&world, &["run", "S02", "--apply"]);
+    let merge = ["-C", "src", "shadow", "merge", "S02", "--keep", "shadow", "--yes", "--format", "json"];
+    world.run(&[&["--config", "../config.yaml"][..], &merge].concat()).assert_fails(2, "only a part of the project");
+    assert!(read(&world, SOURCE).contains("SHADOW_S02"));
+    assert_eq!(column(&world.run(&merge).json()["warnings"], "code"), ["card_not_found"]);
+}
+
+#[test]
 fn a_broken_shadow_is_scored_for_only_the_tests_that_it_passed() {
     let world = example();
     for (code, outcome, passed) in [
