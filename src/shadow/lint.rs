@@ -13,7 +13,7 @@ use crate::model::{Error, Result};
 /// Lines of code that make a block significant, though it is no function.
 const SIGNIFICANT_LINES: usize = 4;
 
-/// Reports on the files under `path`. Where that lies in `here`, their cards may be anywhere in `here`.
+/// Reports on the files under `path`. Where that lies in `here`, their cards and switches may be anywhere in `here`.
 pub(crate) fn lint(here: &Path, path: &Path, settings: &ShadowSettings) -> Result<Lint> {
     let target = here.join(path).canonicalize();
     let target = target.map_err(|cause| Error::input(format!("{}: cannot be read: {cause}", path.display())))?;
@@ -22,8 +22,8 @@ pub(crate) fn lint(here: &Path, path: &Path, settings: &ShadowSettings) -> Resul
     }
     let folder = if target.is_dir() { &target } else { target.parent().unwrap_or(here) };
     let mut lint = lint_within(folder, &target, here, settings)?;
-    let lacks_card = lint.errors.iter().any(|problem| problem.rule == Rule::Card);
-    if lacks_card && folder != here && folder.starts_with(here) {
+    let spans_files = |problem: &Problem| matches!(problem.rule, Rule::Card | Rule::AllSwitch);
+    if lint.errors.iter().chain(&lint.warnings).any(spans_files) && folder != here && folder.starts_with(here) {
         lint = lint_within(here, &target, here, settings)?;
     }
     Ok(lint)
@@ -72,26 +72,44 @@ fn of_file(Surveyed { marked: file, card_of, .. }: &Surveyed, root: &Path, setti
     problems
 }
 
+/// Each file is told, so that a lint of that file alone says the same.
 fn of_modules(survey: &Survey) -> Vec<Problem> {
-    let files = || survey.files.iter().map(|file| &file.marked);
-    let mut in_code = BTreeMap::<&str, Vec<(&Marked, &Block)>>::new();
-    for file in files().filter(|file| file.dialect == Dialect::C) {
-        file.blocks.iter().for_each(|block| in_code.entry(&block.module).or_default().push((file, block)));
+    let code = || survey.files.iter().map(|file| &file.marked).filter(|file| file.dialect == Dialect::C);
+    let mut by_module = BTreeMap::<&str, Vec<(&Marked, &Block)>>::new();
+    for file in code() {
+        file.blocks.iter().for_each(|block| by_module.entry(&block.module).or_default().push((file, block)));
     }
-    let switches = || files().flat_map(|file| &file.switches);
-    let uses_all = switches().next().is_some() || in_code.values().flatten().any(|(_, block)| block.obeys_all);
     let mut problems = Vec::new();
-    for (module, blocks) in in_code {
-        if let (Some((file, block)), Some(message)) = (blocks.first(), missing_from_card(survey, module)) {
-            problems.push(problem(file, block.line(), Rule::Card, message));
-        }
-        let is_switched = switches().flat_map(|switch| &switch.entries).any(|(id, _)| id == module);
-        if let Some((file, block)) = blocks.iter().find(|(_, block)| uses_all && !is_switched && !block.obeys_all) {
-            let message = format!("`SHADOW_ALL` does not turn this on: define `{PREFIX}{module}` under it");
-            problems.push(problem(file, block.line(), Rule::AllSwitch, message));
+    for (module, blocks) in by_module {
+        let missing = missing_from_card(survey, module);
+        let switched: Vec<(&Marked, usize)> =
+            code().filter_map(|file| Some((file, file.switch_line(module)?))).collect();
+        let obeys_all = |file: &Marked, block: &Block| {
+            let reaches = |(holder, line): &(&Marked, usize)| match holder.path == file.path {
+                true => *line < block.line(),
+                false => is_included(&holder.path),
+            };
+            block.obeys_all || switched.iter().any(reaches)
+        };
+        for in_file in blocks.chunk_by(|a, b| a.0.path == b.0.path) {
+            if let (Some((file, block)), Some(message)) = (in_file.first(), &missing) {
+                problems.push(problem(file, block.line(), Rule::Card, message.clone()));
+            }
+            if let Some((file, block)) = in_file.iter().find(|(file, block)| !obeys_all(file, block)) {
+                let message = format!(
+                    "`SHADOW_ALL` does not turn this on: write `#if defined({PREFIX}{module}) || defined(SHADOW_ALL)`"
+                );
+                problems.push(problem(file, block.line(), Rule::AllSwitch, message));
+            }
         }
     }
     problems
+}
+
+/// What a source defines holds only in that source.
+fn is_included(path: &str) -> bool {
+    let path = path.strip_suffix(".in").unwrap_or(path).to_lowercase();
+    ![".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", ".cppm", ".ixx"].iter().any(|ending| path.ends_with(ending))
 }
 
 /// With no page that says that it is the module's card, any page that is nobody's will do.

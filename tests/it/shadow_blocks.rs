@@ -163,8 +163,18 @@ fn a_macro_in_code_must_be_in_its_own_card() {
     assert_eq!(rules(&CARD.replace("# S01", "# S02"), "."), "one_macro card");
 }
 
+const SWITCH: &str = "#ifdef SHADOW_ALL\n#define SHADOW_S01\n#endif\n";
+
+/// The rules that `lint` warns of, where it finds no error.
+#[track_caller]
+fn warnings(files: &[(&str, &str)], path: &str) -> String {
+    let ran = folder(&[files, &[("S01.md", CARD)]].concat()).run(&["shadow", "lint", path, "--format", "json"]);
+    assert_eq!(ran.code, Some(0), "{ran:?}");
+    column(&ran.json()["warnings"], "rule").join(" ")
+}
+
 #[test]
-fn small_blocks_and_modules_that_shadow_all_misses_only_warn() {
+fn small_blocks_only_warn() {
     let around = |before: &str, after: &str| {
         format!("{before}\n#ifdef SHADOW_S01\nreturn 2;\n#else\nreturn 1;\n#endif\n{after}\n")
     };
@@ -173,15 +183,31 @@ fn small_blocks_and_modules_that_shadow_all_misses_only_warn() {
         (around("int f(void)\n{", "}"), ""),
         (around("int f(int x) {\nx++;", "}"), "small_block"),
         (around("int f(int x) {\nif (x) {", "}\n}"), "small_block"),
-        (format!("#ifdef SHADOW_ALL\n#define SHADOW_S02\n#endif\n{BLOCK}"), "all_switch"),
     ] {
-        let ran = folder(&[("a.c", &code), ("S01.md", CARD)]).run(&["shadow", "lint", "--format", "json"]);
-        assert_eq!(
-            (ran.code, column(&ran.json()["warnings"], "rule").join(" ").as_str()),
-            (Some(0), expected),
-            "{code}"
-        );
+        assert_eq!(warnings(&[("a.c", &code), ("all.h", SWITCH)], "."), expected, "{code}");
     }
+}
+
+#[test]
+fn a_block_that_shadow_all_cannot_reach_gets_a_warning() {
+    let either = BLOCK.replace("#ifdef SHADOW_S01", "#if defined(SHADOW_S01) || defined(SHADOW_ALL)");
+    for (code, expected) in [
+        (BLOCK.to_owned(), "all_switch"),
+        (SWITCH.replace("S01", "S02") + BLOCK, "all_switch"),
+        (format!("{BLOCK}{SWITCH}"), "all_switch"),
+        (format!("{SWITCH}{BLOCK}"), ""),
+        (either, ""),
+    ] {
+        assert_eq!(warnings(&[("a.c", &code)], "."), expected, "{code}");
+    }
+    assert_eq!(warnings(&[("src/a.c", BLOCK), ("src/b.c", SWITCH)], "."), "all_switch");
+    assert_eq!(warnings(&[("src/a.c", BLOCK), ("src/S01.md", CARD), ("include/all.h", SWITCH)], "src"), "");
+}
+
+#[test]
+fn a_missing_card_fails_the_lint_of_each_file_that_needs_it() {
+    let world = folder(&[("a.c", BLOCK), ("b.c", BLOCK)]);
+    assert_eq!(column(&world.run(&["shadow", "lint", "b.c", "--format", "json"]).json()["errors"], "rule"), ["card"]);
 }
 
 #[test]

@@ -84,10 +84,10 @@ impl Block {
 }
 
 /// A conditional on `SHADOW_ALL` that defines modules' macros. `#ifdef SHADOW_S01` alone would not heed it.
-pub(super) struct Switch {
+struct Switch {
     lines: Lines,
     /// The module that each of its directives is about.
-    pub(super) entries: Vec<(String, Lines)>,
+    entries: Vec<(String, Lines)>,
 }
 
 pub(super) struct Fault {
@@ -108,7 +108,7 @@ pub(super) struct Marked {
     pub(super) document: Document,
     pub(super) statements: Vec<Statement>,
     pub(super) blocks: Vec<Block>,
-    pub(super) switches: Vec<Switch>,
+    switches: Vec<Switch>,
     /// In the order of their lines. With any, the blocks cannot be trusted.
     pub(super) faults: Vec<Fault>,
 }
@@ -136,6 +136,12 @@ impl Marked {
 
     pub(super) fn blocks_of<'a>(&'a self, module: &'a str) -> impl Iterator<Item = &'a Block> {
         self.blocks.iter().filter(move |block| block.module == module)
+    }
+
+    /// The first line at which a switch names the module.
+    pub(super) fn switch_line(&self, module: &str) -> Option<usize> {
+        let mut entries = self.switches.iter().flat_map(|switch| &switch.entries);
+        entries.find(|(id, _)| id == module).map(|(_, lines)| lines.start + 1)
     }
 
     /// Whether the module's macro stands anywhere in the file, even in a comment or in a faulty marker.
