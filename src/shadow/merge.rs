@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::document::Document;
 use super::edits::{self, Edit};
 use super::files;
-use super::markers::{Dialect, PREFIX, usual_id};
+use super::markers::{Dialect, PREFIX, as_usual_id};
 use super::survey::{Survey, Surveyed};
 use super::trial::{self, Bench};
 use crate::config::{ShadowSettings, shadow::check_id};
@@ -28,7 +28,7 @@ pub(crate) struct Pending {
 impl Pending {
     pub(crate) fn find(root: &Path, id: &str, settings: &ShadowSettings) -> Result<Self> {
         let id = id.strip_prefix(PREFIX).unwrap_or(id);
-        let module = usual_id(id).filter(|usual| usual.len() == id.len()).unwrap_or(id.to_owned());
+        let module = as_usual_id(id).unwrap_or(id.to_owned());
         check_id(&module).map_err(Error::input)?;
         refuse_part_of_project(root, &module, settings)?;
         let survey = Survey::of(root, settings, Some(&module))?;

@@ -46,6 +46,11 @@ pub(in crate::shadow) fn named_in(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The id that the text starts with, in capitals.
-pub(in crate::shadow) fn usual_id(text: &str) -> Option<String> {
+pub(super) fn usual_id(text: &str) -> Option<String> {
     USUAL_ID.find(text).map(|id| id.as_str().to_uppercase())
+}
+
+/// The word in capitals, if all of it is shaped like `S01`.
+pub(in crate::shadow) fn as_usual_id(word: &str) -> Option<String> {
+    usual_id(word).filter(|id| id.len() == word.len())
 }

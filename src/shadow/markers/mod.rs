@@ -5,7 +5,8 @@ mod macros;
 mod parse;
 mod prose;
 
-pub(super) use self::macros::{Ids, PREFIX, named_in, usual_id};
+use self::macros::usual_id;
+pub(super) use self::macros::{Ids, PREFIX, as_usual_id, named_in};
 pub(super) use self::prose::outside_code;
 use super::document::{Document, Lines};
 use crate::model::shadow::{Keep, Rule};
