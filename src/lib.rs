@@ -19,6 +19,7 @@ mod pair;
 mod process;
 mod report;
 mod review;
+mod rewrite;
 mod shadow;
 mod store;
 #[cfg(test)]

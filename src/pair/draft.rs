@@ -6,10 +6,12 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use super::encoding::encode_like;
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+
 use crate::change::hunks;
 use crate::checks::{MASKED, mask};
 use crate::model::{DiffLine, Hunk, LineKind, text};
+use crate::rewrite::encode;
 
 /// Why edits cannot be used, in words that suit both the driver and the person.
 type Problem = &'static str;
@@ -107,6 +109,14 @@ impl Draft {
         }
         diff
     }
+}
+
+/// The inverse of `text::decode` for a file that held `original`. `None` if its encoding lacks a character.
+fn encode_like(original: &[u8], text: &str) -> Option<Vec<u8>> {
+    let unmarked = if std::str::from_utf8(original).is_ok() { UTF_8 } else { WINDOWS_1252 };
+    let (encoding, mark) = Encoding::for_bom(original).unwrap_or((unmarked, 0));
+    let (bytes, is_lossy) = encode(encoding, text);
+    (!is_lossy).then(|| [&original[..mark], bytes.as_slice()].concat())
 }
 
 pub(super) fn with_lf(text: &str) -> String {

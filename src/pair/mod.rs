@@ -5,7 +5,6 @@
 
 mod crew;
 mod draft;
-mod encoding;
 mod prompts;
 mod session;
 #[cfg(test)]

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,6 +13,7 @@ use crate::change::snapshot::Snapshot;
 use crate::checks::mask;
 use crate::config::{Config, file};
 use crate::model::{Edit, Error, FileRole, Finding, FixPatch, FixedFile, Report, Result, Side, Tree, text};
+use crate::rewrite::stage;
 
 const MAX_FILE_BYTES: usize = 2 * file::MIB;
 /// A repository's own rules, which are policy too.
@@ -137,23 +137,12 @@ impl Worktree {
     /// The new file takes the old one's place in one step, so that a kill leaves one or the other.
     fn replace(&self, name: &str, expected: Option<&[u8]>, content: &[u8]) -> Result<()> {
         let path = self.locate(name).map_err(|problem| Error::input(format!("{name}: {problem}")))?;
-        let prepare = || -> io::Result<_> {
-            let folder = path.parent().unwrap_or(self.repository.root());
-            fs::create_dir_all(folder)?;
-            let mode = Permissions::from_mode(if expected.is_some() { 0o600 } else { 0o666 });
-            let mut scratch = tempfile::Builder::new().prefix(".tribunal-").permissions(mode).tempfile_in(folder)?;
-            scratch.write_all(content)?;
-            if let Ok(old) = fs::symlink_metadata(&path) {
-                // Only root may give a file away.
-                let _ = fchown(scratch.as_file(), Some(old.uid()), Some(old.gid()));
-                scratch.as_file().set_permissions(old.permissions())?;
-            }
-            scratch.as_file().sync_all().map(|()| scratch)
-        };
-        let scratch = prepare().map_err(|cause| unwritable(name, &cause))?;
+        let folder = path.parent().unwrap_or(self.repository.root());
+        let scratch = fs::create_dir_all(folder).and_then(|()| stage(&path, content));
+        let scratch = scratch.map_err(|cause| unwritable(name, &cause))?;
         self.expect(name, expected)?;
         let placed = if expected.is_some() { scratch.persist(&path) } else { scratch.persist_noclobber(&path) };
-        placed.map(drop).map_err(|cause| unwritable(name, &cause.error))
+        placed.map_err(|cause| unwritable(name, &cause.error))
     }
 
     fn expect(&self, path: &str, content: Option<&[u8]>) -> Result<()> {

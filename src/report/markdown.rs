@@ -127,7 +127,7 @@ pub(crate) fn prose(text: &str) -> String {
 }
 
 /// More backticks than the text has in a row, and at least `least`.
-fn ticks(text: &str, least: usize) -> String {
+pub(crate) fn ticks(text: &str, least: usize) -> String {
     "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(least - 1) + 1)
 }
 

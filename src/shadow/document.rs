@@ -122,13 +122,7 @@ fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
     }
 }
 
-/// encoding_rs writes no UTF-16, and writes what does not fit as an HTML entity.
+/// A character that the file's encoding lacks is no reason to refuse a card.
 fn encode(encoding: &'static Encoding, text: &str) -> Vec<u8> {
-    if encoding == UTF_16LE {
-        text.encode_utf16().flat_map(u16::to_le_bytes).collect()
-    } else if encoding == UTF_16BE {
-        text.encode_utf16().flat_map(u16::to_be_bytes).collect()
-    } else {
-        encoding.encode(text).0.into_owned()
-    }
+    crate::rewrite::encode(encoding, text).0
 }

@@ -1,14 +1,13 @@
 //! Changes several files of the working tree: all of them, or none.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use tempfile::{Builder, TempPath};
+use tempfile::TempPath;
 
 use super::files;
 use crate::model::{Error, Result};
+use crate::rewrite::stage;
 
 #[derive(Clone)]
 pub(super) struct Edit {
@@ -44,20 +43,6 @@ pub(super) fn commit(root: &Path, edits: &[Edit]) -> Result<()> {
         done.push((target, old));
     }
     Ok(())
-}
-
-/// A file beside `target`, with its mode and, where that is allowed, its owner.
-fn stage(target: &Path, bytes: &[u8]) -> io::Result<TempPath> {
-    let existing = fs::metadata(target).ok();
-    let mode = Permissions::from_mode(if existing.is_some() { 0o600 } else { 0o666 });
-    let mut file = Builder::new().prefix(".tribunal-").permissions(mode).tempfile_in(target.with_file_name(""))?;
-    file.write_all(bytes)?;
-    if let Some(existing) = existing {
-        let _ = fchown(file.as_file(), Some(existing.uid()), Some(existing.gid()));
-        file.as_file().set_permissions(existing.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    Ok(file.into_temp_path())
 }
 
 /// Says how things stand afterwards.

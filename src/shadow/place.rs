@@ -5,6 +5,7 @@ use super::document::{Document, Lines};
 use super::markers::{Dialect, Ids, Marked, NO_FINAL_NEWLINE, PREFIX};
 use crate::change::syntax::{Defined, Parsed};
 use crate::model::shadow::Keep;
+use crate::report::markdown::ticks;
 
 /// The lines of the original that a block takes, and its shadow side.
 type Pair = (Lines, String);
@@ -26,8 +27,7 @@ pub(super) fn place(original: &Marked, module: &str, shadow: &str, ids: &Ids) ->
         }
         // Quoted, a card cannot disturb the markers, whatever it holds.
         _ => attempt(&[(body(original), whole.clone())]).or_else(|_| {
-            let longest = whole.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-            let fence = "`".repeat(longest.max(2) + 1);
+            let fence = ticks(&whole, 3);
             attempt(&[(body(original), format!("{fence}\n{whole}{fence}\n"))])
         }),
     }

@@ -29,24 +29,15 @@ impl Survey {
     /// `also` is an id to know beside those declared.
     pub(super) fn of(root: &Path, settings: &ShadowSettings, also: Option<&str>) -> Result<Self> {
         let listing = files::list(root, &["node_modules"])?;
-        let mut survey = Self::of_files(root, listing.files, settings, also)?;
         let is_relevant = |link: &&PathBuf| root.join(link).is_dir() || Dialect::of(&link.to_string_lossy()).is_some();
         let leads_out = |link: &&PathBuf| root.join(link).canonicalize().is_ok_and(|target| !target.starts_with(root));
-        survey.links_out =
+        let links_out =
             listing.links.iter().filter(is_relevant).filter(leads_out).map(|link| link.display().to_string()).collect();
-        Ok(survey)
-    }
 
-    pub(super) fn of_files(
-        root: &Path,
-        paths: Vec<PathBuf>,
-        settings: &ShadowSettings,
-        also: Option<&str>,
-    ) -> Result<Self> {
         let configured: Vec<_> = settings.modules_in(root).collect();
         let mut ids = Ids(configured.iter().map(|(id, _)| *id).chain(also).map(str::to_owned).collect());
         let mut documents = Vec::new();
-        for path in paths {
+        for path in listing.files {
             let name = path.display().to_string();
             let Some(dialect) = Dialect::of(&name) else { continue };
             let bytes = files::read(&root.join(&path))?;
@@ -67,7 +58,7 @@ impl Survey {
             marked: Marked::new(&name, dialect, document, &ids),
             card_of,
         };
-        Ok(Self { files: documents.into_iter().map(parse).collect(), ids, links_out: Vec::new() })
+        Ok(Self { files: documents.into_iter().map(parse).collect(), ids, links_out })
     }
 
     /// The files that have markers of the module. Fails if the markers in any are faulty.
