@@ -10,6 +10,7 @@ use crate::config::{Config, EngineSpec};
 use crate::engine::{Caller, ClaimRef, Failure, Workspace};
 use crate::model::{Confirmation, EngineStatus, Error, FailureKind, Finding, FixPatch, Report, Result, Tree};
 use crate::review::default_panel;
+use crate::shadow::may_be_one_model;
 
 /// A driver whose edits cannot be used is told why, and asked once more.
 const DRAFTS: usize = 2;
@@ -102,11 +103,6 @@ impl Crew {
         }
         Ok(Err(failures.join("; ")))
     }
-}
-
-/// A CLI with no model named could be running any model of its family.
-fn may_be_one_model(a: &EngineSpec, b: &EngineSpec) -> bool {
-    a.family == b.family && a.model.as_ref().zip(b.model.as_ref()).is_none_or(|(a, b)| a.eq_ignore_ascii_case(b))
 }
 
 /// An interruption or a failed store ends the session. An engine's failure is only news.

@@ -24,4 +24,5 @@ pub(crate) use confine::{CONFINED, become_confined};
 pub(crate) use lint::lint;
 pub(crate) use merge::Pending;
 pub(crate) use run::{Options, run};
+pub(crate) use seats::may_be_one_model;
 pub(crate) use standing::{Project, by_urgency};

@@ -42,12 +42,16 @@ pub(super) fn choose(
     let usual = first.model.as_ref().or(first.models.first());
     let siblings = first.models.iter().filter(|_| may_change_model);
     let siblings = siblings.map(|model| Seats { developer: running(usual), reviewer: running(Some(model)) });
-    let found = pairs.chain(siblings).find(|it| !is_same_model(&seat(&it.developer), &seat(&it.reviewer)));
+    let found = pairs.chain(siblings).find(|it| !may_be_one_model(&it.developer, &it.reviewer));
     Ok(found.ok_or_else(|| self_grading(&seat(first))))
 }
 
 pub(super) fn seat(engine: &EngineSpec) -> Seat {
     Seat { name: engine.name.clone(), family: engine.family.clone(), model: engine.model.clone() }
+}
+
+pub(crate) fn may_be_one_model(a: &EngineSpec, b: &EngineSpec) -> bool {
+    is_same_model(&seat(a), &seat(b))
 }
 
 /// An engine that names no model could be running any of its family.

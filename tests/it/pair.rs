@@ -186,6 +186,16 @@ fn a_model_never_verifies_its_own_patch() {
 }
 
 #[test]
+fn the_drivers_model_behind_a_gateway_does_not_verify() {
+    let (world, models) = one_finding();
+    let engines = models.engines(&["a", "b"]).replace("model: b", "model: gateway/A");
+    world.config(&format!("{engines}panel: [a, b]\n"));
+    let mut terminal = Terminal::open(&world, DRIVEN);
+    terminal.see("No other model could verify");
+    terminal.answer("What now?", "quit").ends(0);
+}
+
+#[test]
 fn a_declined_or_undone_patch_leaves_nothing_and_informs_the_next() {
     let (world, models) = one_finding();
     drive(&models, &[guard(), edit("tests/unit/test_mean.py", "", "assert mean([]) == 0\n")]);
