@@ -63,3 +63,19 @@ fn with_shortcut(word: &str, words: &[&str]) -> String {
 fn say(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Severity;
+
+    #[test]
+    fn fuzzed_answers_mean_one_word_or_none() {
+        let words = ["agree", "amend", "reject", "block by block", "quit"];
+        assert_eq!(["a", "ag", "", "quit"].map(|answer| meant(answer, &words)), [None, Some(0), None, Some(4)]);
+        crate::testing::fuzz(&["agree", "am", "block by block", "q", "critical"], |answer| {
+            assert!(meant(answer, &words).is_none_or(|index| !answer.is_empty() && words[index].starts_with(answer)));
+            let _ = (with_shortcut(answer, &[answer, "agree"]), answer.parse::<Severity>());
+        });
+    }
+}

@@ -51,6 +51,24 @@ fn secrets_are_kept_or_removed_but_never_replaced_by_their_mask() {
     assert!(edited(twins.as_bytes(), "[b]\nkey = '[masked]'\n", "").unwrap_err().contains("look alike"));
 }
 
+#[test]
+fn fuzzed_files_and_edits_are_written_or_refused() {
+    let file = format!("def f(a):\r\n    key = '{}'\r\n    return a / 2\r\nend", token("oKi"));
+    crate::testing::fuzz(&[&file, "    return a / 2\n", "key = '[masked]'\n    return 0\n"], |text| {
+        let file = file.as_str();
+        for (original, old, new) in [(text, "return", "yield\n"), (file, text, "x"), (file, "    return a / 2\n", text)]
+        {
+            let Ok(mut draft) = Draft::new(Some(original.into())) else { continue };
+            if draft.edit(old, new).is_ok() {
+                let _ = (draft.bytes(), draft.diff("a.py"));
+            }
+        }
+        if let Ok(bytes) = edited(file.as_bytes(), "end", text) {
+            assert!(bytes.starts_with(b"def f(a):\r\n"));
+        }
+    });
+}
+
 proptest! {
     #[test]
     fn the_bytes_written_are_the_edit_that_was_asked_for(

@@ -130,6 +130,18 @@ mod tests {
         Marked::new(path, Dialect::of(path).unwrap(), Document::new(bytes), &Ids::default())
     }
 
+    #[test]
+    fn fuzzed_shadows_are_placed_reversibly_or_refused() {
+        let (code, card) = (CODE.join("\n"), PROSE[1..].join("\n"));
+        let files = [parsed("a.c", code.clone().into()), parsed("a.md", card.clone().into())];
+        crate::testing::fuzz(&[&code, &card], |shadow| {
+            for file in &files {
+                let Ok(placed) = place(file, "S01", shadow, &Ids::default()) else { continue };
+                assert_eq!(parsed(&file.path, placed).resolved(Some("S01"), |_| Keep::Original), file.document.bytes());
+            }
+        });
+    }
+
     proptest! {
         #[test]
         fn placing_code_and_keeping_the_original_restores_every_byte(

@@ -187,14 +187,9 @@ impl Run<'_> {
 
     /// A ruling of correct stands only if it quotes code that the shadow has.
     fn ground(&mut self, algorithms: &mut [Algorithm], draft: &Draft) -> Ratio {
-        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
         let code: Vec<String> = draft.files.values().map(|content| squeezed(&mask(content))).collect();
         for algorithm in algorithms.iter_mut().filter(|algorithm| algorithm.correct) {
-            let quote = squeezed(&algorithm.quote.replace("...", "…"));
-            let is_in = |file: &String| quote.split('…').all(|part| file.contains(part));
-            let says_something =
-                quote.split('…').any(|part| part.len() >= SHORTEST_QUOTE && part.contains(char::is_alphanumeric));
-            algorithm.correct = says_something && code.iter().any(is_in);
+            algorithm.correct = is_quoted_from(&algorithm.quote, &code);
             if !algorithm.correct {
                 let message = format!("`{}` was ruled correct without a quote from the shadow", algorithm.name);
                 self.warn("no_evidence", format!("{message}, so it does not count"));
@@ -220,6 +215,17 @@ impl Run<'_> {
     fn warn(&mut self, code: &str, message: impl Into<String>) {
         self.report.warnings.push(Reason::new(code, message));
     }
+}
+
+fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+/// `files` are without white space. An ellipsis stands for what the quote leaves out.
+fn is_quoted_from(quote: &str, files: &[String]) -> bool {
+    let quote = squeezed(&quote.replace("...", "…"));
+    let says_something = |part: &str| part.len() >= SHORTEST_QUOTE && part.contains(char::is_alphanumeric);
+    quote.split('…').any(says_something) && files.iter().any(|file| quote.split('…').all(|part| file.contains(part)))
 }
 
 fn unanswered(failure: Failure) -> Stop {
@@ -289,5 +295,18 @@ fn blank_report(run: String, project: &Project, materials: &Materials) -> Shadow
         applied: Vec::new(),
         warnings: Vec::new(),
         usage: RunUsage::default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_quotes_count_only_with_code_that_the_shadow_has() {
+        let samples = ["low = (low + bytes[i]) ... high << 8", "return high … | low;"];
+        let (shadow, other) = ([squeezed("low = (low + bytes[i]) % 251; return high << 8 | low;")], ["{}".to_owned()]);
+        assert!(samples.iter().all(|quote| is_quoted_from(quote, &shadow)));
+        crate::testing::fuzz(&samples, |quote| assert!(!is_quoted_from(quote, &other)));
     }
 }

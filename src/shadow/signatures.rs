@@ -123,4 +123,14 @@ mod tests {
             assert_eq!((keys(a).len(), keys(a) == keys(b)), (1, is_same), "{:?} {:?}", keys(a), keys(b));
         }
     }
+
+    #[test]
+    fn fuzzed_sources_give_signatures_or_none() {
+        let samples = [
+            "extern int f(const char *restrict s, int v[4][2], unsigned int n) { return n; }\nstatic int g(void) {}\n",
+            "void h(int (*g)(int a), T const *const p, ...) {}\n",
+            "namespace n { struct A { static int f(B &b, std::map<K, V> m) const try {} catch (...) {} }; }\n",
+        ];
+        crate::testing::fuzz(&samples, |text| drop(signatures([("a.c", text), ("a.cpp", text)])));
+    }
 }

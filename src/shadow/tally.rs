@@ -65,6 +65,16 @@ impl Tally {
 mod tests {
     use super::*;
 
+    /// In each, one test of two passes.
+    const OUTPUTS: [&str; 6] = [
+        "1..3\nok 1 - adds # time=3ms\nnot ok 2 - subtracts\nok 3 - later # SKIP no disk\nokay\n",
+        "ok 1\r\n\x1b[31mnot ok\x1b[0m 2\r\n",
+        "[       OK ] Sum.Adds (0 ms)\n[  FAILED  ] Sum.Subtracts (1 ms)\n[  PASSED  ] 1 test.\n[  FAILED  ] Sum.Subtracts\n",
+        "1/2 Test #1: adds .......   Passed    0.01 sec\n2/2 Test #2: subtracts ...***Failed    0.01 sec\n",
+        "test/sum.c:10:test_adds:PASS\ntest/sum.c:20:test_subtracts:FAIL: Expected 1 Was 2\n",
+        "PASS: adds\nFAIL: subtracts\n# PASS: 1\n",
+    ];
+
     fn passed(shadow: &str, original: &str) -> (usize, usize) {
         let (tests, _) = Tally::read(shadow).against(&Tally::read(original));
         (tests.count, tests.total)
@@ -72,14 +82,7 @@ mod tests {
 
     #[test]
     fn each_format_is_counted() {
-        for output in [
-            "1..3\nok 1 - adds # time=3ms\nnot ok 2 - subtracts\nok 3 - later # SKIP no disk\nokay\n",
-            "ok 1\r\n\x1b[31mnot ok\x1b[0m 2\r\n",
-            "[       OK ] Sum.Adds (0 ms)\n[  FAILED  ] Sum.Subtracts (1 ms)\n[  PASSED  ] 1 test.\n[  FAILED  ] Sum.Subtracts\n",
-            "1/2 Test #1: adds .......   Passed    0.01 sec\n2/2 Test #2: subtracts ...***Failed    0.01 sec\n",
-            "test/sum.c:10:test_adds:PASS\ntest/sum.c:20:test_subtracts:FAIL: Expected 1 Was 2\n",
-            "PASS: adds\nFAIL: subtracts\n# PASS: 1\n",
-        ] {
+        for output in OUTPUTS {
             assert_eq!(passed(output, output), (1, 2), "{output}");
         }
     }
@@ -92,5 +95,16 @@ mod tests {
         assert_eq!(passed("ok 1 - x\nok 2 - y\nok 3 - c # skip\n", original), (0, 3));
         assert_eq!(passed("ok 1 - a\nnot ok 1 - a\nok 2 - b\nok 2 - b\n", original), (0, 3));
         assert_eq!(passed("ok 1 - a\n", "1..5\nok 1 - a\n"), (1, 5));
+    }
+
+    #[test]
+    fn fuzzed_output_passes_no_more_tests_than_there_are() {
+        let original = Tally::read(OUTPUTS[0]);
+        crate::testing::fuzz(&OUTPUTS, |text| {
+            let fuzzed = Tally::read(text);
+            for (tests, failing) in [fuzzed.against(&fuzzed), fuzzed.against(&original), original.against(&fuzzed)] {
+                assert!(tests.count + failing.len() <= tests.total);
+            }
+        });
     }
 }

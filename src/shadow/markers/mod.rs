@@ -4,6 +4,8 @@ mod c;
 mod macros;
 mod parse;
 mod prose;
+#[cfg(test)]
+mod tests;
 
 use self::macros::usual_id;
 pub(super) use self::macros::{Ids, PREFIX, as_usual_id, named_in};
