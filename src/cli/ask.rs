@@ -2,10 +2,11 @@
 //!
 //! Each function gives `None` at the end of input, which callers treat as a clean stop.
 
-use std::io::{BufRead, IsTerminal, Write};
+use std::io::{BufRead, IsTerminal};
 
+use super::output::print_aside;
 use crate::model::{Error, Result, text};
-use crate::report::terminal::harmless;
+use crate::report::harmless;
 
 /// Whether someone can both see a question and answer it.
 pub(super) fn has_terminal() -> bool {
@@ -15,7 +16,7 @@ pub(super) fn has_terminal() -> bool {
 /// One line, without the white space around it.
 pub(super) fn line(question: &str) -> Result<Option<String>> {
     let bold = anstyle::Style::new().bold();
-    say(&format!("{bold}{}{bold:#} ", harmless(question, true)));
+    print_aside(&format!("{bold}{}{bold:#} ", harmless(question)));
     let mut answer = Vec::new();
     std::io::stdin()
         .lock()
@@ -23,7 +24,7 @@ pub(super) fn line(question: &str) -> Result<Option<String>> {
         .map_err(|cause| Error::failure(format!("the answer cannot be read: {cause}")))?;
     // Text that ends without a line break was never entered.
     if !answer.ends_with(b"\n") {
-        say("\n");
+        print_aside("\n");
         return Ok(None);
     }
     Ok(Some(text::decode(&answer).trim().to_owned()))
@@ -36,7 +37,7 @@ pub(super) fn choose<T: Copy>(question: &str, choices: &[(&str, T)]) -> Result<O
     while let Some(answer) = line(&format!("{question} {}:", menu.join(", ")))? {
         match meant(&answer.to_lowercase(), &words).and_then(|index| choices.get(index)) {
             Some((_, choice)) => return Ok(Some(*choice)),
-            None => say("Type one of these words, or its letters in brackets.\n"),
+            None => print_aside("Type one of these words, or its letters in brackets.\n"),
         }
     }
     Ok(None)
@@ -58,10 +59,6 @@ fn with_shortcut(word: &str, words: &[&str]) -> String {
     let is_enough = |start: &str| meant(start, words).and_then(|index| words.get(index)) == Some(&word);
     let (start, rest) = splits.find(|(start, _)| is_enough(start)).unwrap_or((word, ""));
     format!("[{start}]{rest}")
-}
-
-fn say(text: &str) {
-    let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
 #[cfg(test)]

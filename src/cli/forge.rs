@@ -1,18 +1,16 @@
 //! `--pr` and `--post`.
 
-use std::io::Write;
-
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
 use super::Place;
 use super::args::{ReviewArgs, TargetArgs};
 use super::exit::Exit;
+use super::output::note;
 use super::{gate, review};
 use crate::config::Config;
 use crate::forge::{Address, Checkout, Local, Posted, Pull, PullRequest, Status};
 use crate::model::{Error, IntentSource, Result, Signoff, Time};
-use crate::report::terminal;
 use crate::review::gate::Question;
 use crate::review::{Assignment, Options, Scope};
 use crate::store::{Run, Store};
@@ -25,10 +23,6 @@ pub(super) struct Session {
     config: Config,
     cancel: CancellationToken,
     _runtime: Runtime,
-}
-
-fn say(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", terminal::harmless(line, true));
 }
 
 impl Session {
@@ -53,7 +47,7 @@ impl Session {
     /// Brings the pull request's findings, judgments and sign-offs into the store.
     fn read_back(&self, store: &Store, question: &Question) -> Result<()> {
         let heard = self.request.listen(&self.pull)?;
-        heard.remarks.iter().for_each(|remark| say(remark));
+        heard.remarks.iter().for_each(|remark| note(remark));
         heard.absorb(store, &question.content)
     }
 
@@ -65,7 +59,7 @@ impl Session {
 
     pub(super) fn post_signoff(&self, reason: &str) -> Result<Signoff> {
         let signoff = self.request.sign_off(&self.pull, reason)?;
-        say(&format!("Commented on {}, for commit {}", self.request.address.url(), self.pull.head));
+        note(&format!("Commented on {}, for commit {}", self.request.address.url(), self.pull.head));
         Ok(signoff)
     }
 
@@ -77,7 +71,7 @@ impl Session {
             if self.cancel.is_cancelled() { Error::interrupted() } else { Error::failure(message) }.hint(hint)
         })?;
         if posted == Posted::Done {
-            say(&format!("Posted to {}", self.request.address.url()));
+            note(&format!("Posted to {}", self.request.address.url()));
         }
         Ok(posted)
     }
@@ -141,7 +135,7 @@ pub(super) fn review(place: &Place, written: &str, args: &ReviewArgs) -> Result<
     if let Some(run) = store.run(&report.run)?.filter(|_| args.post)
         && session.post(&store, &run, &question)? == Posted::Superseded
     {
-        say("Nothing was posted: the pull request changed during the review.");
+        note("Nothing was posted: the pull request changed during the review.");
     }
     if !args.gate {
         return Ok(Exit::of_review(report.verdict));

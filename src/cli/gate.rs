@@ -1,7 +1,5 @@
 //! `tribunal gate` and `tribunal signoff`.
 
-use std::io::Write;
-
 use clap::Args;
 use serde::Serialize;
 
@@ -94,7 +92,7 @@ pub(super) fn signoff(place: &Place, args: &SignoffArgs) -> Result<()> {
 /// The exit code of `--gate`. Where the verdict just printed does not explain it, the gate's answer does.
 pub(super) fn exit_after_review(answer: &GateAnswer, verdict: Verdict) -> Exit {
     if answer.outcome != GateOutcome::from(verdict) {
-        let _ = write!(anstream::stderr(), "\n{}", terminal::gate(answer, output::width()));
+        output::print_aside(&format!("\n{}", terminal::gate(answer, output::width())));
     }
     answer.outcome.into()
 }

@@ -13,11 +13,10 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::exit::Exit;
-use super::{Place, block_on};
+use super::{Place, block_on, output};
 use crate::change::{Pushed, Repository};
 use crate::config::file::{self, MIB};
 use crate::model::{Error, Period, Result};
-use crate::report::terminal::harmless;
 
 /// When set, a hook's own line does nothing.
 pub(super) const SKIP_VARIABLE: &str = "TRIBUNAL_SKIP_HOOK";
@@ -212,5 +211,5 @@ fn as_stdin(input: &[u8]) -> std::io::Result<Stdio> {
 }
 
 fn say(line: &str) {
-    let _ = writeln!(std::io::stderr(), "tribunal: {}", harmless(line, false));
+    output::note(&format!("tribunal: {line}"));
 }

@@ -1,11 +1,10 @@
 //! `tribunal mcp`. Standard output belongs to the protocol.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Place, ask, review};
+use super::{Place, ask, output, review};
 use crate::mcp::{self, Tools};
 use crate::model::{Error, Result};
 use crate::store::Store;
@@ -13,7 +12,7 @@ use crate::store::Store;
 pub(super) fn run(place: Place) -> Result<()> {
     place.refuse_server("`mcp`")?;
     if ask::has_terminal() {
-        let _ = writeln!(std::io::stderr(), "Waiting for an MCP client. A coding agent starts this; Ctrl-C ends it.");
+        output::note("Waiting for an MCP client. A coding agent starts this; Ctrl-C ends it.");
     }
     let tools = Tools::new(place.dir.clone(), Store::open(&place.home.data)?, Arc::new(move || place.config()));
     let runtime = tokio::runtime::Runtime::new()

@@ -1,4 +1,4 @@
-//! Results go to standard output and to files; errors go to standard error.
+//! Results go to standard output and to files; errors and notes go to standard error.
 
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::args::{PlainFormat, PlainOutput, ReportOutput};
 use crate::model::{Error, Report, Result};
-use crate::report::{self, Format, terminal};
+use crate::report::{self, Format, harmless};
 
 const MAX_WIDTH: usize = 100;
 
@@ -28,13 +28,18 @@ pub(super) fn print(text: &str) -> Result<()> {
 
 pub(super) fn print_error(error: &Error) {
     let (red, bold) = (anstyle::AnsiColor::Red.on_default().bold(), anstyle::Style::new().bold());
-    let hint = error.hint.as_ref().map(|hint| format!("{bold}hint:{bold:#} {}\n", terminal::harmless(hint, true)));
-    let _ = write!(
-        anstream::stderr(),
-        "{red}error:{red:#} {}\n{}",
-        terminal::harmless(&error.message, true),
-        hint.unwrap_or_default()
-    );
+    let hint = error.hint.as_ref().map(|hint| format!("{bold}hint:{bold:#} {}\n", harmless(hint)));
+    print_aside(&format!("{red}error:{red:#} {}\n{}", harmless(&error.message), hint.unwrap_or_default()));
+}
+
+/// Text that is already laid out and harmless, on standard error.
+pub(super) fn print_aside(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+/// A line of any text, on standard error.
+pub(super) fn note(line: &str) {
+    print_aside(&(harmless(line) + "\n"));
 }
 
 /// Found before a review, so that a typing mistake does not cost one.

@@ -14,7 +14,7 @@ use crate::config::{Config, POLICY_FILE, yaml};
 use crate::engine::Pool;
 use crate::model::{Error, Report, Result};
 use crate::pair::{Crew, Session, Worktree};
-use crate::report::terminal::pair as page;
+use crate::report::terminal::{self, pair as page};
 use crate::review::Services;
 
 #[derive(Args)]
@@ -48,7 +48,7 @@ pub(super) fn run(place: &Place, args: &PairArgs) -> Result<()> {
     let session = Session::resume(&store, &run, place.user()?)?;
     if session.items()?.is_empty() {
         let nothing = format!("The review of {} ({}) has no findings.", report.change.description, report.verdict);
-        return output::print(&page::remark(&nothing, output::width()));
+        return output::print(&terminal::remark(&nothing, output::width()));
     }
     let journal = store.pair_journal(&report.run, repository.root())?;
     // Only the budget matters here, which any version of the file can lower and none can raise.

@@ -7,7 +7,7 @@ use super::{ask, output};
 use crate::engine::Caller;
 use crate::model::{Confirmation, Error, FixPatch, PairOutcome, Result, Severity, Worth};
 use crate::pair::{self, Crew, Item, Offer, Presence, Session, Worktree};
-use crate::report::terminal::pair as page;
+use crate::report::terminal::{self, pair as page};
 use crate::store::PairJournal;
 
 /// By then the code is no longer what was reviewed, and attention has worn thin.
@@ -284,5 +284,5 @@ impl<'a> Dialogue<'a> {
 }
 
 fn say(sentence: &str) -> Result<()> {
-    output::print(&page::remark(sentence, output::width()))
+    output::print(&terminal::remark(sentence, output::width()))
 }

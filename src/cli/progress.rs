@@ -1,14 +1,14 @@
 //! Shows on standard error what each engine is doing: live in a terminal, as lines in a log.
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
+use super::output;
 use crate::model::{Event, Events, Role, text};
-use crate::report::terminal::harmless;
+use crate::report::harmless;
 
 /// The display is cleared when this is dropped.
 pub(super) struct Progress(Arc<Display>);
@@ -90,13 +90,13 @@ impl Display {
         };
         bar.set_style(ProgressStyle::with_template(template).expect("the template is valid").tick_chars(ticks));
         if started >= 0 || *running == 0 {
-            bar.set_message(harmless(&message, true));
+            bar.set_message(harmless(&message));
         }
         bar.enable_steady_tick(Duration::from_millis(100));
     }
 
     fn log(&self, line: &str) {
-        self.bars.suspend(|| drop(writeln!(std::io::stderr(), "{}", harmless(line, true))));
+        self.bars.suspend(|| output::note(line));
     }
 }
 

@@ -1,6 +1,5 @@
 //! `tribunal shadow`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
@@ -154,7 +153,7 @@ fn merge(place: &Place, args: &MergeArgs, output: PlainOutput) -> Result<Exit> {
         keep => match choose(&pending, keep)? {
             Some(choices) => choices,
             None => {
-                say("No file was changed.\n");
+                output::print_aside("No file was changed.\n");
                 return Ok(Exit::Done);
             }
         },
@@ -177,7 +176,7 @@ fn choose(pending: &Pending, keep: Option<Keep>) -> Result<Option<Vec<Keep>>> {
     }
     let [original, shadow] = [Keep::Original, Keep::Shadow].map(|keep| (keep.as_str(), Answer::Side(keep)));
     let (quit, blocks) = (("quit", Answer::Quit), &pending.blocks);
-    say(&terminal::pending(pending.module(), blocks));
+    output::print_aside(&terminal::pending(pending.module(), blocks));
     let answer = match keep {
         Some(keep) => ask::confirm(&format!("Keep the {keep} in {}?", text::count(blocks.len(), "block")))?
             .and_then(|is_agreed| is_agreed.then_some(Answer::Side(keep))),
@@ -190,14 +189,10 @@ fn choose(pending: &Pending, keep: Option<Keep>) -> Result<Option<Vec<Keep>>> {
     }
     let mut choices = Vec::new();
     for (number, block) in (1..).zip(blocks) {
-        say(&terminal::block(block, output::width()));
+        output::print_aside(&terminal::block(block, output::width()));
         let question = format!("Block {number} of {}: keep which?", blocks.len());
         let Some(Answer::Side(keep)) = ask::choose(&question, &[original, shadow, quit])? else { return Ok(None) };
         choices.push(keep);
     }
     Ok(Some(choices))
-}
-
-fn say(text: &str) {
-    let _ = anstream::stderr().write_all(text.as_bytes());
 }

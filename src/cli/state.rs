@@ -12,7 +12,7 @@ use super::args::PlainOutput;
 use super::output;
 use crate::config::file;
 use crate::model::{Error, Result, text};
-use crate::report::terminal::daemon::sentence;
+use crate::report::terminal::sentence;
 use crate::store::{State, Store, Tally};
 
 #[derive(Args)]

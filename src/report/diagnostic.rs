@@ -2,8 +2,7 @@
 //! an empty list for a clean review, so whatever else stands in the way of approval is an entry too.
 
 use super::markdown::prose;
-use super::phrases;
-use super::terminal::harmless;
+use super::phrases::{self, harmless};
 use crate::model::{EngineStatus, FileStatus, Finding, Report, Severity, Side, Verdict, text};
 
 /// The codes of the reasons that reported findings already account for.
@@ -114,7 +113,7 @@ impl Diagnostic<'_> {
     pub(super) fn markdown(&self) -> String {
         let title = format!("**{}**", prose(&self.title));
         let blocks: Vec<String> = [title].into_iter().chain(self.details.iter().map(|detail| prose(detail))).collect();
-        harmless(&blocks.join("\n\n"), true)
+        harmless(&blocks.join("\n\n"))
     }
 }
 
@@ -123,10 +122,5 @@ impl Diagnostic<'_> {
 fn plain(text: &str) -> String {
     const BROKEN: [(&str, &str); 4] =
         [("@", "@\u{2060}"), ("<", "<\u{2060}"), ("](", "]\u{2060}("), ("://", ":\u{2060}//")];
-    BROKEN.iter().fold(harmless(&text::one_line(text), true), |text, (from, to)| text.replace(from, to))
-}
-
-/// JSON that is safe in a CI log, where a runner would obey `##[` even in the name of a file.
-pub(super) fn json(value: &serde_json::Value) -> String {
-    super::json(value).replace("##", r"#\u0023")
+    BROKEN.iter().fold(harmless(&text::one_line(text)), |text, (from, to)| text.replace(from, to))
 }

@@ -1,8 +1,7 @@
 //! The report for GitHub Actions: annotations for the log, and a job summary.
 
 use super::diagnostic::{self, Diagnostic, Level};
-use super::terminal::harmless;
-use super::{markdown, phrases};
+use super::{harmless, markdown, phrases};
 use crate::model::{Report, text};
 
 /// GitHub drops the whole summary of a step that writes more than 1 MiB.
@@ -29,7 +28,7 @@ fn annotation(diagnostic: &Diagnostic) -> String {
 }
 
 fn data(text: &str) -> String {
-    harmless(text, true).replace('%', "%25").replace('\n', "%0A")
+    harmless(text).replace('%', "%25").replace('\n', "%0A")
 }
 
 fn property(text: &str) -> String {

@@ -6,7 +6,7 @@ use super::diagnostic::{self, Diagnostic};
 use crate::model::{Report, Severity};
 
 pub(super) fn gitlab(report: &Report) -> String {
-    diagnostic::json(&diagnostic::diagnostics(report).iter().map(issue).collect())
+    super::json(&diagnostic::diagnostics(report).iter().map(issue).collect::<Vec<_>>())
 }
 
 fn issue(diagnostic: &Diagnostic) -> Value {

@@ -17,6 +17,7 @@ pub(crate) mod terminal;
 pub(crate) use github::job_summary;
 pub(crate) use guardian::{feedback_block, guardian};
 pub(crate) use markdown::markdown;
+pub(crate) use phrases::harmless;
 
 use crate::model::{Report, named_enum};
 
@@ -38,7 +39,7 @@ pub(crate) fn render(report: &Report, format: Format, width: usize) -> String {
     match format {
         Format::Text => terminal::review(report, width),
         Format::Json => json(report),
-        Format::Markdown => markdown(report),
+        Format::Markdown => harmless(&markdown(report)),
         Format::Html => html::html(report),
         Format::Sarif => sarif::sarif(report),
         Format::Rdjson => rdjson::rdjson(report),
@@ -51,6 +52,8 @@ pub(crate) fn json_line(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("reports have only string keys") + "\n"
 }
 
+/// Safe in a CI log, where a runner would obey a command even in the name of a file.
 pub(crate) fn json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string_pretty(value).expect("reports have only string keys") + "\n"
+    let json = serde_json::to_string_pretty(value).expect("reports have only string keys") + "\n";
+    phrases::RUNNER_COMMANDS.iter().fold(json, |json, start| json.replace(start, &start.replace("##", r"#\u0023")))
 }

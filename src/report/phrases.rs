@@ -1,4 +1,4 @@
-//! Sentences that every format for people shares. They are not yet escaped.
+//! Sentences that every format for people shares, not yet escaped, and what makes any text safe to print.
 
 use crate::model::{AgreementState, EngineSummary, Finding, FindingState, Report, Side, Tier, text};
 
@@ -79,4 +79,18 @@ pub(super) fn visible(text: &str) -> String {
         _ => c,
     };
     text.chars().map(show).collect()
+}
+
+/// CI runners obey these anywhere in their logs, and `::` at the start of a line.
+pub(super) const RUNNER_COMMANDS: [&str; 2] = ["##[", "##vso["];
+
+/// Text that drives neither a terminal nor a CI runner.
+pub(crate) fn harmless(text: &str) -> String {
+    let defuse =
+        |line: &str| if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.to_owned() };
+    harmless_within_line(text).split_inclusive('\n').map(defuse).collect()
+}
+
+pub(super) fn harmless_within_line(text: &str) -> String {
+    RUNNER_COMMANDS.iter().fold(visible(text), |text, start| text.replace(start, &start.replace("##", "## ")))
 }

@@ -7,7 +7,7 @@ use crate::model::Report;
 
 pub(super) fn rdjson(report: &Report) -> String {
     let diagnostics: Vec<Value> = diagnostic::diagnostics(report).iter().map(entry).collect();
-    diagnostic::json(&json!({"source": {"name": "tribunal"}, "diagnostics": diagnostics}))
+    super::json(&json!({"source": {"name": "tribunal"}, "diagnostics": diagnostics}))
 }
 
 fn entry(diagnostic: &Diagnostic) -> Value {

@@ -17,7 +17,7 @@ pub(super) fn sarif(report: &Report) -> String {
     let is_complete = diagnostic::is_complete(report);
     let failures = diagnostics.iter().filter(|it| it.finding.is_none() && !is_complete);
     let notifications: Vec<Value> = failures.map(|it| json!({"level": level(it), "message": message(it)})).collect();
-    diagnostic::json(&json!({
+    super::json(&json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
         "runs": [{

@@ -45,7 +45,7 @@ pub(crate) fn markdown(report: &ShadowReport) -> String {
     }
     blocks.push(escape(&footer(report)));
     blocks.retain(|block| !block.is_empty());
-    blocks.join("\n\n") + "\n"
+    super::harmless(&(blocks.join("\n\n") + "\n"))
 }
 
 /// Each score's name, its value, and what it rests on.

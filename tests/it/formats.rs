@@ -186,6 +186,16 @@ fn hostile_text_forges_no_command_mention_link_or_tag() {
 }
 
 #[test]
+fn markdown_and_json_forge_no_command_either() {
+    let world = reviewed_by_hostile_models();
+    for format in ["markdown", "json"] {
+        let text = show(&world, format).stdout;
+        assert!(!text.contains("##[") && text.lines().all(|line| !line.trim_start().starts_with("::")), "{text}");
+    }
+    assert!(column(&show(&world, "json").json()["findings"], "path").contains(&HOSTILE_PATH));
+}
+
+#[test]
 fn the_job_summary_is_appended_once_and_only_for_github() {
     let (world, _models) = reviewed(&[finding(json!({}))]);
     let summary = world.file("summary.md", "Earlier\n");

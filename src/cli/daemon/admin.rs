@@ -5,8 +5,9 @@ use std::path::Path;
 use clap::Subcommand;
 use serde_json::json;
 
-use super::{done, log};
+use super::done;
 use crate::cli::args::PlainOutput;
+use crate::cli::output::note;
 use crate::daemon::Client;
 use crate::model::wire::{IssuedToken, NewRepo, NewToken};
 use crate::model::{Grant, Permission, Repo, Result};
@@ -80,7 +81,7 @@ pub(super) async fn token(client: &Client, command: TokenCommand) -> Result<()> 
     match command {
         TokenCommand::Add { name, scopes, output } => {
             let issued: IssuedToken = client.post(&["tokens"], &NewToken { name, scopes }).await?;
-            log("Keep this token: it cannot be shown again.");
+            note("Keep this token: it cannot be shown again.");
             done(output, &issued, &issued.token)
         }
         TokenCommand::List(output) => {

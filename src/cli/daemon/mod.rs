@@ -7,7 +7,6 @@ pub(super) mod remote;
 mod schedule;
 mod submit;
 
-use std::io::Write;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -21,7 +20,7 @@ use super::worker::NatsArgs;
 use super::{Place, output};
 use crate::daemon::{self, Client, Daemon};
 use crate::model::{Error, Result};
-use crate::report::terminal::{self, harmless};
+use crate::report::terminal;
 use crate::store::Store;
 
 /// Between two looks at something that a command waits for.
@@ -136,9 +135,5 @@ fn restore(place: &Place, file: &Path, output: PlainOutput) -> Result<()> {
 
 /// For a result that is one sentence to a person.
 fn done(output: PlainOutput, value: impl serde::Serialize, sentence: &str) -> Result<()> {
-    output.print(&value, |_, _| terminal::daemon::sentence(sentence))
-}
-
-fn log(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", harmless(line, true));
+    output.print(&value, |_, _| terminal::sentence(sentence))
 }

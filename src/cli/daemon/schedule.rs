@@ -4,8 +4,9 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{POLL, done, log};
+use super::{POLL, done};
 use crate::cli::args::PlainOutput;
+use crate::cli::output::note;
 use crate::cli::{Place, review};
 use crate::daemon::{Client, Standalone};
 use crate::model::wire::{NewSnooze, Nothing, ScheduleView};
@@ -179,7 +180,7 @@ async fn follow(client: &Client, id: &str) -> Result<Batch> {
         let mut open = batch.targets.iter().filter(|target| !target.state.has_ended());
         let now_ended = batch.targets.len() - open.clone().count();
         if std::mem::replace(&mut ended, now_ended) != now_ended {
-            log(&format!("{ended} of {} ended, ${:.2} spent", batch.targets.len(), batch.spent.usd));
+            note(&format!("{ended} of {} ended, ${:.2} spent", batch.targets.len(), batch.spent.usd));
         }
         if open.all(|target| target.waiting_until.is_some_and(|until| until > Time::now())) {
             return Ok(batch);

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use serde::de::DeserializeOwned;
 
-use super::{POLL, done, log};
+use super::{POLL, done};
 use crate::change::authorship::Authorship;
 use crate::change::{self, Target};
 use crate::cli::args::{ReportOutput, ReviewArgs, TargetArgs};
 use crate::cli::exit::Exit;
+use crate::cli::output::note;
 use crate::cli::{Place, block_on, gate, review};
 use crate::config::POLICY_FILE;
 use crate::daemon::Client;
@@ -88,7 +89,7 @@ pub(super) fn run(place: &Place, args: &SubmitArgs) -> Result<Exit> {
             return conclude(&client, job, &args.output, args.gate).await;
         }
         if lacks_daemon {
-            log("No daemon is running on this store, so the job waits for `tribunal serve`.");
+            note("No daemon is running on this store, so the job waits for `tribunal serve`.");
         }
         done(args.output.format.into(), &job, &job.id).map(|()| Exit::Done)
     })?
@@ -165,7 +166,7 @@ pub(super) async fn send_local_change<T: DeserializeOwned>(
         };
         let by_commit = Submission { commit: Some(head.clone()), base, branch, ..request.clone() };
         match client.post(&[route], &by_commit).await {
-            Err(error) if error.kind == ErrorKind::Input => log(&format!("Sending a diff, since {error}")),
+            Err(error) if error.kind == ErrorKind::Input => note(&format!("Sending a diff, since {error}")),
             result => return result,
         }
     }
@@ -181,7 +182,7 @@ pub(super) async fn send_local_change<T: DeserializeOwned>(
 }
 
 async fn conclude(client: &Client, job: JobView, output: &ReportOutput, is_gate: bool) -> Result<Exit> {
-    log(&format!("Job {}: {}", job.id, job.description));
+    note(&format!("Job {}: {}", job.id, job.description));
     let report = wait(client, &job.id).await?;
     output.emit(&report)?;
     if !is_gate {
@@ -214,7 +215,7 @@ async fn wait(client: &Client, id: &str) -> Result<Report> {
             Err(error) => return Err(error),
         };
         if status != said {
-            log(&status);
+            note(&status);
             said = status;
         }
         tokio::time::sleep(POLL).await;

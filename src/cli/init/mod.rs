@@ -18,6 +18,7 @@ use super::output::unwritable;
 use crate::change::Repository;
 use crate::config::{POLICY_FILE, REPOSITORY_EXAMPLE, USER_EXAMPLE};
 use crate::model::{Error, Result};
+use crate::report::terminal;
 
 #[derive(Args)]
 pub(super) struct InitArgs {
@@ -104,11 +105,7 @@ impl Written {
             .into_iter()
             .flat_map(|(verb, paths, why)| paths.iter().map(move |path| format!("{verb} {path}{why}\n")))
             .collect();
-        let wrapping = textwrap::Options::new(width)
-            .break_words(false)
-            .word_separator(textwrap::WordSeparator::AsciiSpace)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        let advice = self.advice.iter().map(|paragraph| textwrap::fill(paragraph, &wrapping) + "\n");
+        let advice = self.advice.iter().map(|paragraph| terminal::remark(paragraph, width));
         [paths].into_iter().filter(|paths| !paths.is_empty()).chain(advice).collect::<Vec<_>>().join("\n")
     }
 }

@@ -15,10 +15,6 @@ fn listing<T>(items: &[T], if_none: &str, mut add: impl FnMut(&mut Page, &T)) ->
     page.finish()
 }
 
-pub(crate) fn sentence(text: &str) -> String {
-    listing::<()>(&[], text, |_, ()| {})
-}
-
 fn job(page: &mut Page, id: &str, state: JobState, verdict: Option<Verdict>, description: &str, note: Option<&str>) {
     let (style, outcome): (Style, &str) = match (verdict, state) {
         (Some(verdict), _) => (verdict_style(verdict), verdict.as_str()),

@@ -15,6 +15,6 @@ pub(crate) use fleet::fleet;
 pub(crate) use gate::{gate, signoff};
 pub(crate) use history::{Explanation, Open, calls, explanation, open_findings, runs};
 pub(crate) use learning::{advice, applied, calibration, evaluation, judgment, trust};
-pub(crate) use page::harmless;
+pub(crate) use page::{remark, sentence};
 pub(crate) use review::review;
 pub(crate) use setup::{Diagnosis, EngineDiagnosis, diagnosis, plan};

@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 
 use crate::model::{Severity, Verdict, text};
-use crate::report::phrases::visible;
+use crate::report::phrases::{harmless, harmless_within_line, visible};
 
 pub(super) const PLAIN: Style = Style::new();
 pub(super) const BOLD: Style = Style::new().bold();
@@ -46,7 +46,8 @@ impl Page {
     pub(super) fn line(&mut self, spans: &[Span]) {
         let mut is_start = true;
         for (style, text) in spans {
-            let text = harmless(&text.replace('\n', " ").replace('\t', "    "), is_start);
+            let text = text.replace('\n', " ").replace('\t', "    ");
+            let text = if is_start { harmless(&text) } else { harmless_within_line(&text) };
             is_start &= text.trim().is_empty();
             self.text.push_str(&format!("{style}{text}{style:#}"));
         }
@@ -99,11 +100,16 @@ impl Page {
     }
 }
 
-/// CI runners read commands from their logs: `::` at the start of a line, and `##` anywhere.
-pub(crate) fn harmless(text: &str, is_start: bool) -> String {
-    let text = visible(text).replace("##[", "## [").replace("##vso[", "## vso[");
-    let defuse = |line: &str| {
-        if is_start && line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.to_owned() }
-    };
-    text.split_inclusive('\n').map(defuse).collect()
+/// Text that is wrapped to the width.
+pub(crate) fn remark(text: &str, width: usize) -> String {
+    let mut page = Page::new(width);
+    page.paragraph(&[], (PLAIN, ""), (PLAIN, &text::one_line(text)));
+    page.finish()
+}
+
+/// Text on one line, however long.
+pub(crate) fn sentence(text: &str) -> String {
+    let mut page = Page::new(usize::MAX);
+    page.line(&[(PLAIN, text)]);
+    page.finish()
 }

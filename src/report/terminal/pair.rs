@@ -63,12 +63,6 @@ pub(crate) fn fix_prompt(prompt: &str) -> String {
     format!("\n{}", page.finish())
 }
 
-pub(crate) fn remark(sentence: &str, width: usize) -> String {
-    let mut page = Page::new(width);
-    page.paragraph(&[], (PLAIN, ""), (PLAIN, &text::one_line(sentence)));
-    page.finish()
-}
-
 pub(crate) fn tally<'a>(outcomes: impl Iterator<Item = (&'a Finding, PairOutcome)>, width: usize) -> String {
     let mut page = Page::new(width);
     for (finding, outcome) in outcomes {
