@@ -7,7 +7,7 @@ use super::Place;
 use super::args::{ReviewArgs, TargetArgs};
 use super::exit::Exit;
 use super::output::note;
-use super::{gate, review};
+use super::{gate, review, runtime};
 use crate::config::Config;
 use crate::forge::{Address, Checkout, Local, Posted, Pull, PullRequest, Status};
 use crate::model::{Error, IntentSource, Result, Signoff, Time};
@@ -34,8 +34,8 @@ impl Session {
         if will_post {
             address.host.require_token()?;
         }
-        let (runtime, cancel) = (super::runtime()?, CancellationToken::new());
-        runtime.block_on(async { review::cancel_on_signal(cancel.clone()) })?;
+        let (runtime, cancel) = (runtime::small()?, CancellationToken::new());
+        runtime.block_on(async { runtime::cancel_on_signal(cancel.clone()) })?;
         let request = PullRequest::open(address, runtime.handle().clone(), cancel.clone())?;
         Ok(Self { pull: request.details()?, request, local, config, cancel, _runtime: runtime })
     }

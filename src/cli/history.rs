@@ -1,9 +1,11 @@
 //! The commands that read stored reviews: `show`, `list`, `findings` and `explain`.
 
+use std::collections::BTreeMap;
+
 use super::Place;
 use super::args::{PlainOutput, ReportOutput};
 use crate::change::NO_REPOSITORY;
-use crate::model::{Error, Result};
+use crate::model::{Call, Error, Report, Result, Step};
 use crate::report::terminal::{self, Explanation};
 use crate::store::{Run, Store};
 
@@ -37,11 +39,16 @@ pub(super) fn show(place: &Place, id: Option<&str>, answers: bool, post: bool, o
     let run = find_run(place, &store, id)?;
     let report = &run.report;
     if answers {
-        return PlainOutput::from(output.format)
-            .print(&store.calls(&report.run)?, |calls, width| terminal::calls(calls, width));
+        return print_answers(report, store.calls(&report.run)?, output);
     }
     output.emit(report)?;
     if post { super::forge::post_again(place, &store, &run) } else { Ok(()) }
+}
+
+/// The answers take the report's place on standard output only.
+pub(super) fn print_answers(report: &Report, calls: Vec<Call>, output: &ReportOutput) -> Result<()> {
+    PlainOutput::from(output.format).print(&calls, |calls, width| terminal::calls(calls, width))?;
+    output.write_files(report)
 }
 
 pub(super) fn list(place: &Place, all: bool, limit: usize, output: PlainOutput) -> Result<()> {
@@ -65,7 +72,16 @@ pub(super) fn run_with_finding(place: &Place, store: &Store, finding: &str, run:
 
 pub(super) fn explain(place: &Place, id: &str, run: Option<&str>, output: PlainOutput) -> Result<()> {
     let run = run_with_finding(place, &store(place)?, id, run)?;
-    let (disposition, finding) = run.report.finding(id)?;
-    let steps = run.trails.get(&finding.id).map_or(&[][..], Vec::as_slice);
-    output.print(&Explanation { run: &run.report.run, disposition, finding, steps }, terminal::explanation)
+    print_explanation(&run.report, &run.trails, id, output)
+}
+
+pub(super) fn print_explanation(
+    report: &Report,
+    trails: &BTreeMap<String, Vec<Step>>,
+    id: &str,
+    output: PlainOutput,
+) -> Result<()> {
+    let (disposition, finding) = report.finding(id)?;
+    let steps = trails.get(&finding.id).map_or(&[][..], Vec::as_slice);
+    output.print(&Explanation { run: &report.run, disposition, finding, steps }, terminal::explanation)
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Place, ask, output, review};
+use super::{Place, ask, output, runtime};
 use crate::mcp::{self, Tools};
-use crate::model::{Error, Result};
+use crate::model::Result;
 use crate::store::Store;
 
 pub(super) fn run(place: Place) -> Result<()> {
@@ -15,11 +15,10 @@ pub(super) fn run(place: Place) -> Result<()> {
         output::note("Waiting for an MCP client. A coding agent starts this; Ctrl-C ends it.");
     }
     let tools = Tools::new(place.dir.clone(), Store::open(&place.home.data)?, Arc::new(move || place.config()));
-    let runtime = tokio::runtime::Runtime::new()
-        .map_err(|cause| Error::failure(format!("threads cannot be started: {cause}")))?;
+    let runtime = runtime::start(&mut tokio::runtime::Builder::new_multi_thread())?;
     let served = runtime.block_on(async {
         let stop = CancellationToken::new();
-        review::cancel_on_signal(stop.clone())?;
+        runtime::cancel_on_signal(stop.clone())?;
         mcp::serve(tools, stop).await
     });
     // A read of standard input cannot be cancelled, and must not be waited for.

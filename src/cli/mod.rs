@@ -20,6 +20,7 @@ mod pair;
 mod pair_dialogue;
 mod progress;
 mod review;
+mod runtime;
 mod shadow;
 mod state;
 mod worker;
@@ -33,6 +34,7 @@ use tracing_subscriber::prelude::*;
 
 use self::args::{Cli, Command};
 use self::exit::Exit;
+use self::runtime::block_on;
 use crate::calibrate::Knowledge;
 use crate::change::{NO_REPOSITORY, Repository};
 use crate::config::{Config, Home};
@@ -124,15 +126,6 @@ impl Place {
     fn repository(&self) -> Result<String> {
         Repository::discover(&self.dir)?.map_or(Ok(NO_REPOSITORY.to_owned()), |repository| repository.identity())
     }
-}
-
-fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
-    Ok(runtime()?.block_on(future))
-}
-
-fn runtime() -> Result<tokio::runtime::Runtime> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    runtime.map_err(|cause| Error::failure(format!("threads cannot be started: {cause}")))
 }
 
 /// `TRIBUNAL_LOG` names a level. Only Tribunal's own records pass: dependencies log request bodies.

@@ -87,17 +87,21 @@ impl ReportOutput {
 
     pub(super) fn emit(&self, report: &Report) -> Result<()> {
         let printed = print(&report::render(report, self.format, width()));
-        for (format, path) in &self.outputs {
-            let text = report::render(report, *format, MAX_WIDTH);
-            let text = if *format == Format::Text { anstream::adapter::strip_str(&text).to_string() } else { text };
-            write_file(path, &text).map_err(|error| {
-                error.hint(format!("the run is stored: `tribunal show {}` prints it again", report.run))
-            })?;
-        }
+        self.write_files(report)?;
         if self.outputs.iter().map(|(format, _)| format).chain([&self.format]).any(|format| *format == Format::Github) {
             append_job_summary(report)?;
         }
         printed
+    }
+
+    pub(super) fn write_files(&self, report: &Report) -> Result<()> {
+        self.outputs.iter().try_for_each(|(format, path)| {
+            let text = report::render(report, *format, MAX_WIDTH);
+            let text = if *format == Format::Text { anstream::adapter::strip_str(&text).to_string() } else { text };
+            write_file(path, &text).map_err(|error| {
+                error.hint(format!("the run is stored: `tribunal show {}` prints it again", report.run))
+            })
+        })
     }
 }
 

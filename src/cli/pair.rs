@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::pair_dialogue::{Dialogue, Driving};
 use super::progress::Progress;
-use super::{Place, ask, history, output, review};
+use super::{Place, ask, history, output, runtime};
 use crate::change::Repository;
 use crate::config::{Config, POLICY_FILE, yaml};
 use crate::engine::Pool;
@@ -78,7 +78,7 @@ pub(super) fn run(place: &Place, args: &PairArgs) -> Result<()> {
     let command = format!("tribunal pair{flags}");
     let dialogue = Dialogue::new(session, &worktree, &journal, driving.as_ref(), &cancel);
     let result = super::block_on(async {
-        review::cancel_on_signal(cancel.clone())?;
+        runtime::cancel_on_signal(cancel.clone())?;
         dialogue.conduct(&command).await
     })?;
     result.map_err(|error| match cancel.is_cancelled() {

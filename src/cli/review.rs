@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::Place;
@@ -10,6 +9,7 @@ use super::args::{PlainOutput, ReviewArgs, TargetArgs};
 use super::exit::Exit;
 use super::output;
 use super::progress::Progress;
+use super::runtime::cancel_on_signal;
 use crate::change::{MAX_PATCH_BYTES, Target};
 use crate::checks::Supplied;
 use crate::config::file;
@@ -117,21 +117,4 @@ pub(super) fn target(args: &TargetArgs) -> Result<Target> {
         }
         _ => Target::Default,
     })
-}
-
-/// The first signal stops the engines in stages. A second does not wait: their watchdogs end them.
-pub(super) fn cancel_on_signal(cancel: CancellationToken) -> Result<()> {
-    let listen = |kind| signal(kind).map_err(|cause| Error::failure(format!("signals cannot be watched: {cause}")));
-    let mut signals =
-        [listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?, listen(SignalKind::hangup())?];
-    tokio::spawn(async move {
-        loop {
-            futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
-            if cancel.is_cancelled() {
-                std::process::exit(Exit::Interrupted as i32);
-            }
-            cancel.cancel();
-        }
-    });
-    Ok(())
 }

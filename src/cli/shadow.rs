@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::args::{PlainFormat, PlainOutput};
 use super::exit::Exit;
-use super::{Place, ask, block_on, output, review};
+use super::{Place, ask, block_on, output, review, runtime};
 use crate::model::shadow::{Keep, ShadowReport};
 use crate::model::{Error, Result, Time, text};
 use crate::report::{self, terminal::shadow as terminal};
@@ -160,7 +160,7 @@ fn merge(place: &Place, args: &MergeArgs, output: PlainOutput) -> Result<Exit> {
     };
     let merged = block_on(async {
         let cancel = CancellationToken::new();
-        review::cancel_on_signal(cancel.clone())?;
+        runtime::cancel_on_signal(cancel.clone())?;
         pending.merge(&choices, &settings, &cancel).await
     })??;
     output.print(&merged, terminal::merge).map(|()| exit_if(!merged.regressions.is_empty()))

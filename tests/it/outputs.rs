@@ -62,6 +62,14 @@ fn the_json_report_fits_its_published_schema_and_is_stored_as_printed() {
 }
 
 #[test]
+fn the_report_is_still_written_while_the_answers_are_printed() {
+    let (world, _models) = reviewed_with(json!({}));
+    world.review(&[]);
+    assert!(world.run(&["show", "--answers", "--output", "markdown=../report.md"]).stdout.contains("a, review"));
+    assert!(std::fs::read_to_string(world.path("report.md")).unwrap().starts_with("## Tribunal: "));
+}
+
+#[test]
 fn the_text_report_starts_with_the_verdict_and_is_coloured_only_on_request() {
     let (world, _models) = reviewed_with(json!({}));
     let ran = world.run(&["review", "--output", "markdown=../report.md", "--output", "text=../report.txt"]);

@@ -2,7 +2,7 @@
 
 use clap::{Args, Subcommand};
 
-use crate::cli::args::{PlainFormat, PlainOutput};
+use crate::cli::args::PlainOutput;
 use crate::daemon::Client;
 use crate::model::wire::{JobView, Nothing};
 use crate::model::{JobState, Result};
@@ -18,9 +18,8 @@ pub(in crate::cli) struct JobsArgs {
     /// List at most this many
     #[arg(long, global = true, value_name = "N", default_value_t = 20)]
     limit: usize,
-    /// How to print the result
-    #[arg(long, global = true, value_enum, default_value_t = PlainFormat::Text, ignore_case = true)]
-    format: PlainFormat,
+    #[command(flatten)]
+    output: PlainOutput,
 }
 
 #[derive(Subcommand)]
@@ -34,7 +33,7 @@ enum Action {
 }
 
 pub(super) async fn run(client: &Client, args: JobsArgs) -> Result<()> {
-    let output = PlainOutput { format: args.format };
+    let output = args.output;
     let job: JobView = match args.action.unwrap_or(Action::List) {
         Action::List => {
             let jobs: Vec<JobView> =

@@ -12,12 +12,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Subcommand;
+use tokio::runtime::Builder;
 
 pub(super) use self::submit::review;
 use super::args::PlainOutput;
 use super::exit::Exit;
 use super::worker::NatsArgs;
-use super::{Place, output};
+use super::{Place, output, runtime};
 use crate::daemon::{self, Client, Daemon};
 use crate::model::{Error, Result};
 use crate::report::terminal;
@@ -100,12 +101,8 @@ impl Place {
 fn serve(place: &Place, listen: SocketAddr, nats: NatsArgs) -> Result<()> {
     place.refuse_server("`serve`")?;
     let daemon = Daemon::open(&place.home, place.config()?)?;
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        // A job takes one thread, and more for its steps.
-        .max_blocking_threads(daemon::MOST_JOBS * 4)
-        .enable_all()
-        .build()
-        .map_err(|cause| Error::failure(format!("threads cannot be started: {cause}")))?;
+    // A job takes one thread, and more for its steps.
+    let runtime = runtime::start(Builder::new_multi_thread().max_blocking_threads(daemon::MOST_JOBS * 4))?;
     let ready = |address| drop(output::print(&format!("Listening on http://{address}\n")));
     let served = runtime.block_on(daemon::serve(daemon, listen, nats.server(), ready));
     // A slow fetch is not worth waiting for.

@@ -3,15 +3,15 @@
 use serde::de::DeserializeOwned;
 
 use crate::calibrate::Proposal;
-use crate::cli::args::{Command, PlainOutput};
+use crate::cli::args::Command;
 use crate::cli::calibrate::{self, Action, CalibrateArgs, MAX_IMPORT_BYTES};
 use crate::cli::judge::{JudgeArgs, What};
 use crate::cli::{Place, block_on, history};
 use crate::config::file;
 use crate::daemon::Client;
 use crate::model::wire::{Import, NewJudgment, ProposalChoice, RunView, Undone};
-use crate::model::{Call, LogEntry, Result, text};
-use crate::report::terminal::{self, Explanation, Open};
+use crate::model::{LogEntry, Result, text};
+use crate::report::terminal::{self, Open};
 use crate::review::feedback::Judgment;
 use crate::store::RunSummary;
 
@@ -39,8 +39,8 @@ impl Remote<'_> {
                 output.check()?;
                 let report = self.find_run(run.as_deref()).await?.report;
                 if answers {
-                    let calls: Vec<Call> = self.client.get(&["runs", &report.run, "answers"], &[]).await?;
-                    PlainOutput::from(output.format).print(&calls, |calls, width| terminal::calls(calls, width))
+                    let calls = self.client.get(&["runs", &report.run, "answers"], &[]).await?;
+                    history::print_answers(&report, calls, &output)
                 } else {
                     output.emit(&report)
                 }
@@ -54,9 +54,7 @@ impl Remote<'_> {
                 .print(&self.here::<Vec<Open>>(&["findings"]).await?, |all, width| terminal::open_findings(all, width)),
             Command::Explain { finding, run, output } => {
                 let RunView { report, trails, .. } = self.run_with_finding(&finding, run.as_deref()).await?;
-                let (disposition, finding) = report.finding(&finding)?;
-                let steps = trails.get(&finding.id).map_or(&[][..], Vec::as_slice);
-                output.print(&Explanation { run: &report.run, disposition, finding, steps }, terminal::explanation)
+                history::print_explanation(&report, &trails, &finding, output)
             }
             Command::Judge(args) => self.judge(args).await,
             Command::Calibrate(args) => return Ok(self.calibrate(args).await?.map(Command::Calibrate)),

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::{POLL, done};
 use crate::cli::args::PlainOutput;
 use crate::cli::output::note;
-use crate::cli::{Place, review};
+use crate::cli::{Place, runtime};
 use crate::daemon::{Client, Standalone};
 use crate::model::wire::{NewSnooze, Nothing, ScheduleView};
 use crate::model::{Allowance, Batch, Error, Over, Period, Result, Schedule, Snooze, Time, Verdict};
@@ -153,7 +153,7 @@ async fn add(client: &Client, args: AddArgs) -> Result<()> {
 async fn run_batch(client: &Client, name: &str, output: PlainOutput) -> Result<()> {
     let started: Batch = client.post(&["schedules", name, "run"], &Nothing {}).await?;
     let stop = CancellationToken::new();
-    review::cancel_on_signal(stop.clone())?;
+    runtime::cancel_on_signal(stop.clone())?;
     let standalone = match client.in_process() {
         Some(daemon) => Some(Standalone::start(daemon, &started.id).await?),
         None => None,
