@@ -69,7 +69,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Findings(output) => history::findings(&place, output),
         Command::Explain { finding, run, output } => history::explain(&place, &finding, run.as_deref(), output),
         Command::Judge(args) => judge::judge(&place, args),
-        Command::Pair(args) => pair::run(&place, &args),
+        Command::Pair(args) => return pair::run(&place, &args),
         Command::Trust(output) => judge::trust(&place, output),
         Command::Calibrate(args) => calibrate::run(&place, args),
         Command::Advise(args) => measure::advise(&place, &args),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
+use super::exit::Exit;
 use super::pair_dialogue::{Dialogue, Driving};
 use super::progress::Progress;
 use super::{Place, ask, history, output, runtime};
@@ -27,7 +28,7 @@ pub(super) struct PairArgs {
     run: Option<String>,
 }
 
-pub(super) fn run(place: &Place, args: &PairArgs) -> Result<()> {
+pub(super) fn run(place: &Place, args: &PairArgs) -> Result<Exit> {
     place.refuse_server("`pair`")?;
     if !ask::has_terminal() || !std::io::stdout().is_terminal() {
         return Err(Error::input("`pair` needs a person at a terminal")
@@ -48,7 +49,7 @@ pub(super) fn run(place: &Place, args: &PairArgs) -> Result<()> {
     let session = Session::resume(&store, &run, place.user()?)?;
     if session.items()?.is_empty() {
         let nothing = format!("The review of {} ({}) has no findings.", report.change.description, report.verdict);
-        return output::print(&terminal::remark(&nothing, output::width()));
+        return output::print(&terminal::remark(&nothing, output::width())).map(|()| Exit::Done);
     }
     let journal = store.pair_journal(&report.run, repository.root())?;
     // Only the budget matters here, which any version of the file can lower and none can raise.
@@ -81,10 +82,7 @@ pub(super) fn run(place: &Place, args: &PairArgs) -> Result<()> {
         runtime::cancel_on_signal(cancel.clone())?;
         dialogue.conduct(&command).await
     })?;
-    result.map_err(|error| match cancel.is_cancelled() {
-        true => Error::interrupted().hint(format!("`{command}` goes on from here")),
-        false => error,
-    })
+    if cancel.is_cancelled() { Ok(Exit::Interrupted) } else { result.map(|()| Exit::Done) }
 }
 
 /// Names an engine that could drive, if there is one.

@@ -79,7 +79,10 @@ impl<'a> Dialogue<'a> {
 
     /// `command` is what resumes the session.
     pub(super) async fn conduct(mut self, command: &str) -> Result<()> {
-        if let Err(Stop::Failed(error)) = self.walk().await {
+        // A signal is one more way to quit. It also reaches git, whose failure is then no news.
+        if let Err(Stop::Failed(error)) = self.walk().await
+            && !self.cancel.is_cancelled()
+        {
             return Err(error);
         }
         let items = self.session.items()?;

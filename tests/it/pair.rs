@@ -301,7 +301,8 @@ fn a_killed_session_resumes_without_paying_twice() {
     terminal.answer("What now?", "agree").see("Apply this patch?");
     assert!(Terminal::open(&world, DRIVEN).ends(2).contains("another `tribunal pair`"));
     terminal.0.send_control('c').unwrap();
-    assert!(terminal.ends(130).contains("`tribunal pair --driver a` goes on from here"));
+    let said = terminal.ends(130);
+    assert!(said.contains("`tribunal pair --driver a` goes on from here") && !said.contains("error:"), "{said}");
 
     let mut terminal = Terminal::open(&world, DRIVEN);
     terminal.apply().see("Keep it?");
