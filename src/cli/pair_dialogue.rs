@@ -5,13 +5,15 @@ use tokio_util::sync::CancellationToken;
 use super::progress::Progress;
 use super::{ask, output};
 use crate::engine::Caller;
-use crate::model::{Confirmation, Error, FixPatch, PairOutcome, Result, Severity, Worth};
+use crate::model::{Confirmation, Error, ErrorKind, FixPatch, PairOutcome, Result, Severity, Worth};
 use crate::pair::{self, Crew, Item, Offer, Presence, Session, Worktree};
 use crate::report::terminal::{self, pair as page};
 use crate::store::PairJournal;
 
 /// By then the code is no longer what was reviewed, and attention has worn thin.
 const MAX_FIXES: usize = 10;
+/// The journal is the only copy of what the files held, so it outlives a write that fails.
+const STILL_ON_RECORD: &str = "what the files held is kept: once they can be written, run this again to undo the patch";
 
 pub(super) struct Driving {
     pub(super) crew: Crew,
@@ -213,6 +215,9 @@ impl<'a> Dialogue<'a> {
         }
         self.journal.write(&patch)?;
         if let Err(error) = self.worktree.apply(&patch) {
+            if error.kind == ErrorKind::Failure && self.worktree.holds_part_of(&patch) {
+                return Err(error.hint(STILL_ON_RECORD).into());
+            }
             self.journal.clear()?;
             say(&format!("Not applied: {error}."))?;
             return Ok(Next::AskAgain);
@@ -244,6 +249,7 @@ impl<'a> Dialogue<'a> {
                     say("Undone.")?;
                     return Ok(Next::AskAgain);
                 }
+                Err(error) if error.kind == ErrorKind::Failure => return Err(error.hint(STILL_ON_RECORD).into()),
                 Err(error) => {
                     say(&format!("Not undone: {error}. The finding stays open."))?;
                     self.session.settle(item, PairOutcome::Deferred)?;

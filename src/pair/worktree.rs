@@ -112,6 +112,10 @@ impl Worktree {
         overtaken.map_or(Presence::Incomplete, |file| Presence::Overtaken(file.path.clone()))
     }
 
+    pub(crate) fn holds_part_of(&self, patch: &FixPatch) -> bool {
+        patch.files.iter().any(|file| self.holds(&file.path, Some(&file.after)))
+    }
+
     /// Does nothing if any of the files has been changed since.
     pub(crate) fn undo(&self, patch: &FixPatch) -> Result<()> {
         match self.presence(patch) {
