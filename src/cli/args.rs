@@ -47,7 +47,7 @@ pub(super) enum Command {
     Show {
         /// A run's id, or the start of one [default: this repository's latest]
         run: Option<String>,
-        /// Print the engines' raw answers instead of the report
+        /// Print the engines' raw answers instead of the report, as text or json
         #[arg(long)]
         answers: bool,
         /// Post it to the pull request that it reviewed
@@ -118,7 +118,10 @@ pub(super) enum Command {
     /// Print the manual page
     Man,
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]
@@ -181,7 +184,7 @@ pub(super) struct ReviewArgs {
     /// Ask afresh, even where an answer is stored
     #[arg(long, help_heading = "Engines")]
     pub(super) no_cache: bool,
-    /// Show what would be sent to whom, and send nothing
+    /// Show what would be sent to whom, as text or json, and send nothing
     #[arg(long, conflicts_with_all = ["record", "outputs", "gate"], help_heading = "Engines")]
     pub(super) dry_run: bool,
     /// Save the engines' answers for --replay

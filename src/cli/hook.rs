@@ -51,6 +51,7 @@ impl Hook {
 
 #[derive(Args)]
 pub(super) struct HookArgs {
+    /// The hook that git is running
     hook: Hook,
     /// Stop waiting for a verdict after this long [default: 2m for pre-commit, 5m for pre-push]
     #[arg(long, value_name = "TIME")]

@@ -25,7 +25,7 @@ pub(super) struct StateArgs {
 
 #[derive(Subcommand)]
 enum Action {
-    /// Save this repository's latest runs, their answers, and every judgment and sign-off
+    /// Save this repository's latest runs, their answers, its calibration log and every sign-off
     Export {
         /// An earlier state file there is replaced
         file: PathBuf,
@@ -49,8 +49,9 @@ pub(super) fn run(place: &Place, args: &StateArgs) -> Result<()> {
         Action::Import { file } => (import(place, file)?, "Imported", "that the store lacked".to_owned()),
     };
     args.output.print(&tally, |tally, _| {
-        let (runs, judgments) = (text::count(tally.runs, "run"), text::count(tally.judgments, "judgment"));
-        sentence(&format!("{verb} {runs}, {judgments} and {} {whither}.", text::count(tally.signoffs, "sign-off")))
+        // Beside judgments, the log holds predictions, releases and settings.
+        let (runs, log) = (text::count(tally.runs, "run"), text::count(tally.judgments, "calibration log entry"));
+        sentence(&format!("{verb} {runs}, {log} and {} {whither}.", text::count(tally.signoffs, "sign-off")))
     })
 }
 

@@ -214,6 +214,15 @@ fn a_hook_that_cannot_take_a_line_is_moved_aside_and_back() {
 }
 
 #[test]
+fn removal_says_when_a_hook_that_was_moved_aside_stops_running() {
+    let world = World::new();
+    let hook = world.file("repo/.git/hooks/pre-commit", "print('not a shell script')\n");
+    init(&world, &["--hooks", "pre-commit"]);
+    fs::write(&hook, fs::read_to_string(&hook).unwrap() + "echo mine\n").unwrap();
+    assert!(world.run(&["init", "--remove-hooks"]).stdout.contains("pre-commit.before-tribunal"));
+}
+
+#[test]
 fn hooks_need_a_repository_in_which_they_are_on() {
     let world = World::new();
     world.run(&["-C", "../home", "init", "--hooks"]).assert_fails(2, "--hooks needs a git repository");

@@ -59,6 +59,15 @@ fn batches_report_what_is_new_persisting_snoozed_and_fixed_and_ask_only_about_ch
     assert!(shown.contains("1 of 1 target reviewed") && shown.contains("Fixed (1)"), "{shown}");
 }
 
+#[test]
+fn adding_a_schedule_again_says_what_it_replaced() {
+    let world = World::new();
+    let add = |cron: &str| world.run(&["schedule", "add", "s", "--cron", cron]);
+    let first = add("@yearly");
+    assert!(first.code == Some(0) && !first.stderr.contains("Replaced"), "{first:?}");
+    add("@daily").assert_fails(0, "Replaced the schedule s, which was over commits at `@yearly`.");
+}
+
 fn with_four_commits() -> (World, Models) {
     let (world, models) = registered();
     world.git(&["checkout", "-q", "main"]);

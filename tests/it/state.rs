@@ -62,6 +62,13 @@ fn an_empty_home_answers_as_the_old_one_did_and_calls_no_model() {
 }
 
 #[test]
+fn an_export_of_what_nobody_has_judged_speaks_of_no_judgment() {
+    let (world, _models, _) = reviewed();
+    let said = world.run(&["state", "export", "../state"]).stdout;
+    assert!(said.starts_with("Exported 1 run, ") && !said.contains("judgment"), "{said}");
+}
+
+#[test]
 fn a_finding_stands_although_its_run_is_left_out() {
     let (world, models, id) = reviewed();
     models.find("a", &[]);

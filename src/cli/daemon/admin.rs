@@ -29,6 +29,7 @@ pub(in crate::cli) enum RepoCommand {
     List(PlainOutput),
     /// Forget a repository and delete the daemon's copy; its runs stay
     Remove {
+        /// The repository's name
         name: String,
         #[command(flatten)]
         output: PlainOutput,
@@ -51,6 +52,7 @@ pub(in crate::cli) enum TokenCommand {
     List(PlainOutput),
     /// Revoke a token, and end its sessions
     Remove {
+        /// The token's name
         name: String,
         #[command(flatten)]
         output: PlainOutput,

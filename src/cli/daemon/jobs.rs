@@ -27,9 +27,15 @@ enum Action {
     /// List jobs, newest first (the default)
     List,
     /// Cancel a job, and stop its engines if it is running
-    Cancel { job: String },
+    Cancel {
+        /// The job's id
+        job: String,
+    },
     /// Queue a failed or cancelled job again, or end a job's wait
-    Retry { job: String },
+    Retry {
+        /// The job's id
+        job: String,
+    },
 }
 
 pub(super) async fn run(client: &Client, args: JobsArgs) -> Result<()> {

@@ -52,12 +52,14 @@ pub(super) enum DaemonCommand {
     Token(admin::TokenCommand),
     /// Copy the store to a file, even while it is in use
     Backup {
+        /// Where to write the copy
         file: PathBuf,
         #[command(flatten)]
         output: PlainOutput,
     },
     /// Replace the store with a backup, and keep the old one beside it
     Restore {
+        /// A file that `backup` wrote
         file: PathBuf,
         #[command(flatten)]
         output: PlainOutput,

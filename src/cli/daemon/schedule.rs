@@ -21,18 +21,21 @@ pub(in crate::cli) enum ScheduleCommand {
     List(PlainOutput),
     /// Remove a schedule
     Remove {
+        /// The schedule's name
         name: String,
         #[command(flatten)]
         output: PlainOutput,
     },
     /// Run a schedule's batch now and report it; needs no daemon
     Run {
+        /// The schedule's name
         name: String,
         #[command(flatten)]
         output: PlainOutput,
     },
     /// Print a schedule's latest batch
     Show {
+        /// The schedule's name
         name: String,
         #[command(flatten)]
         output: PlainOutput,
@@ -52,6 +55,7 @@ pub(in crate::cli) enum ScheduleCommand {
     },
     /// End a snooze early
     Unsnooze {
+        /// The finding's id
         finding: String,
         #[command(flatten)]
         output: PlainOutput,
@@ -60,6 +64,7 @@ pub(in crate::cli) enum ScheduleCommand {
 
 #[derive(Args)]
 pub(in crate::cli) struct AddArgs {
+    /// What to call it
     name: String,
     /// When it fires, such as "0 3 * * 1-5"
     #[arg(long, value_name = "PATTERN")]
@@ -85,7 +90,7 @@ pub(in crate::cli) struct AddArgs {
     /// Seat these engines
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     engines: Vec<String>,
-    /// [default: pr, or the earlier run's]
+    /// Review with this recipe [default: pr, or the earlier run's]
     #[arg(long, value_name = "NAME")]
     recipe: Option<String>,
     /// Ask afresh, even where code, engines and policy are unchanged
@@ -146,7 +151,12 @@ async fn add(client: &Client, args: AddArgs) -> Result<()> {
         budget: Allowance { usd: args.budget_usd, calls: args.budget_calls },
         ..usual
     };
+    // A token may be allowed to set schedules and not to read them.
+    let known: Vec<ScheduleView> = client.get(&["schedules"], &[]).await.unwrap_or_default();
     let added: ScheduleView = client.put(&["schedules", &args.name], &schedule).await?;
+    if let Some(ScheduleView { name, definition: old, .. }) = known.iter().find(|it| it.name == added.name) {
+        note(&format!("Replaced the schedule {name}, which was over {} at `{}`.", old.over, old.cron));
+    }
     args.output.print(&added, |added, _| terminal::schedules(std::slice::from_ref(added)))
 }
 

@@ -97,6 +97,10 @@ pub(super) fn remove(repository: &Repository, written: &mut Written) -> Result<(
             continue;
         } else if rest != SHEBANG.as_bytes() {
             replace_file(&path.canonicalize().map_err(failed)?, &rest, path.metadata().map_err(failed)?.mode())?;
+            if moved(&path).symlink_metadata().is_ok() {
+                let earlier = moved(&path).display().to_string();
+                written.advise(format!("{name} has lines of yours, so it stays, and {earlier} no longer runs."));
+            }
             written.changed.push(name);
         } else if moved(&path).symlink_metadata().is_ok() {
             fs::rename(moved(&path), &path).map_err(failed)?;
