@@ -1,8 +1,9 @@
 //! What a reader should know about a review that does not change its verdict.
 
 use super::assemble::Results;
+use super::precedent;
 use super::scope::Answers;
-use crate::model::{Disposition, IntentSource, Reason, Snr, text};
+use crate::model::{Disposition, Reason, Snr, text};
 
 pub(super) fn gather(results: &Results, snr: &Snr) -> Vec<Reason> {
     let scope = results.scope;
@@ -68,7 +69,7 @@ pub(super) fn gather(results: &Results, snr: &Snr) -> Vec<Reason> {
             format!("{findings} examined in a fresh context by a family that raised it, as no other was available"),
         );
     }
-    if scope.intent.as_ref().is_some_and(|intent| intent.source == IntentSource::CommitMessages) {
+    if scope.stated_intent().is_none() {
         results
             .standing_objections()
             .for_each(|why| warn("intent_failed", format!("the change does not match its commit messages; {why}")));
@@ -81,12 +82,9 @@ pub(super) fn gather(results: &Results, snr: &Snr) -> Vec<Reason> {
             );
         }
     }
-    let dismissed = results.lessons.knowledge.dismissed_ids();
-    for finding in results
-        .unrepeated
-        .iter()
-        .filter(|it| it.severity.is_serious() && scope.asks_engines() && !dismissed.contains(&it.id))
-    {
+    let serious = results.unrepeated.iter().filter(|open| open.finding.severity.is_serious() && scope.asks_engines());
+    let still_open = serious.filter(|open| !precedent::is_dismissed(&results.lessons.knowledge, open));
+    for finding in still_open.map(|open| &open.finding) {
         let (id, place) = (&finding.id, finding.location());
         warn(
             "still_open",

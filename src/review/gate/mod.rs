@@ -8,7 +8,9 @@ use std::path::Path;
 
 use self::conditions::Evidence;
 use self::standing::Precedents;
+use super::feedback;
 use super::scope::{self, Scope};
+use crate::calibrate::Knowledge;
 use crate::change::{self, Resolved, Target};
 use crate::config::Config;
 use crate::model::{
@@ -103,10 +105,7 @@ pub(crate) fn after_review(store: &Store, question: &Question, report: &Report) 
 
 /// Records that a person lets this content ship, knowing what its reviews have found so far.
 pub(crate) fn sign_off(store: &Store, content: &ContentId, by: &str, reason: &str) -> Result<Signoff> {
-    let reason = super::feedback::kept_note(reason);
-    if reason.is_empty() {
-        return Err(Error::input("the reason is empty").hint("say why this may ship"));
-    }
+    let reason = kept_reason(reason)?;
     let record = Record::read(Some(store), content)?;
     if record.runs.is_empty() {
         return Err(nothing_to_sign_off());
@@ -122,6 +121,12 @@ pub(crate) fn sign_off(store: &Store, content: &ContentId, by: &str, reason: &st
     let signoff = Signoff { by, reason, at: Time::now(), source, findings: Some(findings), failures };
     store.add_signoff(content, signoff.clone())?;
     Ok(signoff)
+}
+
+/// The reason for a sign-off, as it goes on record.
+pub(crate) fn kept_reason(reason: &str) -> Result<String> {
+    let kept = Some(feedback::kept_note(reason)).filter(|reason| !reason.is_empty());
+    kept.ok_or_else(|| Error::input("the reason is empty").hint("say why this may ship"))
 }
 
 pub(crate) fn nothing_to_sign_off() -> Error {
@@ -145,7 +150,7 @@ struct Record {
     runs: Vec<Run>,
     has_simulated_run: bool,
     raised: Vec<Raised>,
-    precedents: Precedents,
+    knowledge: Knowledge,
     signoffs: Vec<Signoff>,
 }
 
@@ -157,7 +162,8 @@ impl Record {
         let mut raised = store.kept_findings(content)?;
         raised.extend(runs.iter().flat_map(Run::raised));
         Ok(Self {
-            precedents: Precedents::read(store, &content.repository, &raised)?,
+            // With no finding there is nothing to judge, and the log is not read.
+            knowledge: feedback::knowledge(Some(store).filter(|_| !raised.is_empty()), &content.repository)?,
             signoffs: store.signoffs(content)?,
             has_simulated_run: !simulated.is_empty(),
             runs,
@@ -166,8 +172,7 @@ impl Record {
     }
 
     fn evidence<'a>(&'a self, question: &'a Question) -> Evidence<'a> {
-        let standing = standing::standing(&self.raised, &self.precedents, question.config.policy.gate.fail_on);
-        Evidence::new(question, &self.runs, &self.precedents, standing)
+        Evidence::new(question, Precedents { knowledge: &self.knowledge, runs: &self.runs }, &self.raised)
     }
 
     fn answer(
@@ -178,9 +183,9 @@ impl Record {
         outcome: GateOutcome,
     ) -> GateAnswer {
         let is_wanted = outcome != GateOutcome::Passed && report.is_some();
-        let (mut signoff, mut short) = (None, None);
+        let (mut signoff, mut short, failures) = (None, None, evidence.standing_failures());
         for candidate in self.signoffs.iter().filter(|_| is_wanted) {
-            match standing::shortfall(candidate, outcome, &evidence.standing, &evidence.standing_failures()) {
+            match standing::shortfall(candidate, outcome, &evidence.standing, &failures) {
                 None => signoff = Some(candidate.clone()),
                 Some(why) => short = Some(format!("the sign-off by {} {why}", candidate.by)),
             }
