@@ -7,6 +7,7 @@ use std::path::Path;
 use super::args::{PlainFormat, PlainOutput, ReportOutput};
 use crate::model::{Error, Report, Result};
 use crate::report::{self, Format, harmless};
+use crate::store::unwritable;
 
 const MAX_WIDTH: usize = 100;
 
@@ -65,10 +66,6 @@ pub(super) fn replace_file(path: &Path, content: &[u8], mode: u32) -> Result<()>
         Ok(file.persist(path).map(drop)?)
     };
     replace().map_err(|cause| unwritable(path, &cause))
-}
-
-pub(super) fn unwritable(path: &Path, cause: &std::io::Error) -> Error {
-    Error::failure(format!("{} cannot be written: {cause}", path.display()))
 }
 
 impl PlainOutput {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use crate::checks::mask;
 use crate::config::{Config, file};
 use crate::model::{Edit, Error, FileRole, Finding, FixPatch, FixedFile, Report, Result, Side, Tree, text};
 use crate::rewrite::stage;
+use crate::store::unwritable;
 
 const MAX_FILE_BYTES: usize = 2 * file::MIB;
 /// A repository's own rules, which are policy too.
@@ -131,7 +132,7 @@ impl Worktree {
                 continue;
             }
             let path = self.repository.root().join(&file.path);
-            fs::remove_file(&path).map_err(|cause| unwritable(&file.path, &cause))?;
+            fs::remove_file(&path).map_err(|cause| unwritable(Path::new(&file.path), &cause))?;
             // A folder that has gained other files stays.
             let _ = path.ancestors().skip(1).take(file.new_folders).try_for_each(fs::remove_dir);
         }
@@ -143,10 +144,10 @@ impl Worktree {
         let path = self.locate(name).map_err(|problem| Error::input(format!("{name}: {problem}")))?;
         let folder = path.parent().unwrap_or(self.repository.root());
         let scratch = fs::create_dir_all(folder).and_then(|()| stage(&path, content));
-        let scratch = scratch.map_err(|cause| unwritable(name, &cause))?;
+        let scratch = scratch.map_err(|cause| unwritable(Path::new(name), &cause))?;
         self.expect(name, expected)?;
         let placed = if expected.is_some() { scratch.persist(&path) } else { scratch.persist_noclobber(&path) };
-        placed.map_err(|cause| unwritable(name, &cause.error))
+        placed.map_err(|cause| unwritable(Path::new(name), &cause.error))
     }
 
     fn expect(&self, path: &str, content: Option<&[u8]>) -> Result<()> {
@@ -192,8 +193,4 @@ impl Worktree {
         }
         Ok(path)
     }
-}
-
-fn unwritable(path: &str, cause: &io::Error) -> Error {
-    Error::failure(format!("{path} cannot be written: {cause}"))
 }

@@ -8,6 +8,7 @@ use tempfile::TempPath;
 use super::files;
 use crate::model::{Error, Result};
 use crate::rewrite::stage;
+use crate::store::unwritable;
 
 #[derive(Clone)]
 pub(super) struct Edit {
@@ -20,7 +21,6 @@ pub(super) struct Edit {
 
 /// Both versions of every file are on disk before the first is renamed, so that undoing needs no room.
 pub(super) fn commit(root: &Path, edits: &[Edit]) -> Result<()> {
-    let unwritable = |path: &Path, cause| Error::failure(format!("{} cannot be written: {cause}", path.display()));
     let mut staged = Vec::new();
     for Edit { path, before, after } in edits {
         let target = root.join(path);
@@ -29,7 +29,7 @@ pub(super) fn commit(root: &Path, edits: &[Edit]) -> Result<()> {
             if target.exists().then(|| files::read(&target)).transpose()? != *before {
                 return Err(Error::input(format!("{}: was changed by something else meanwhile", path.display())));
             }
-            let stage = |bytes: &[u8]| stage(&target, bytes).map_err(|cause| unwritable(path, cause));
+            let stage = |bytes: &[u8]| stage(&target, bytes).map_err(|cause| unwritable(path, &cause));
             Ok((stage(after)?, before.as_deref().map(stage).transpose()?))
         };
         let (new, old) = both().map_err(|error| error.hint("no file was changed"))?;
@@ -38,7 +38,7 @@ pub(super) fn commit(root: &Path, edits: &[Edit]) -> Result<()> {
     let mut done = Vec::new();
     for (target, new, old) in staged {
         if let Err(failed) = new.persist(&target) {
-            return Err(unwritable(&target, failed.error).hint(undo(done)));
+            return Err(unwritable(&target, &failed.error).hint(undo(done)));
         }
         done.push((target, old));
     }
