@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-use crate::model::{named_enum, text};
+use crate::config::address;
+use crate::model::{named_enum, parse_duration, text};
 
 named_enum! {
     Kind {
@@ -100,10 +101,10 @@ pub(crate) struct Wait(pub(crate) Duration);
 impl<'de> Deserialize<'de> for Wait {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         const LONGEST: Duration = Duration::from_hours(24 * 7);
-        text::deserialize_parsed(from, |text| match humantime::parse_duration(text) {
-            Ok(duration) if duration <= LONGEST => Ok(Self(duration)),
-            Ok(_) => Err(format!("`{text}` is longer than a week")),
-            Err(_) => Err(format!("`{text}` is not a length of time, such as 90s or 10m")),
+        text::deserialize_parsed(from, |text| match parse_duration(text) {
+            Some(duration) if duration <= LONGEST => Ok(Self(duration)),
+            Some(_) => Err(format!("`{text}` is longer than a week")),
+            None => Err(format!("`{text}` is not a length of time, such as 90s or 10m")),
         })
     }
 }
@@ -115,9 +116,8 @@ impl<'de> Deserialize<'de> for BaseUrl {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         // The errors do not repeat the value, which may hold a password.
         text::deserialize_parsed(from, |text| {
-            let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-            let url = url.ok_or("not a URL that starts with http:// or https://")?;
-            if !url.username().is_empty() || url.password().is_some() || url.query().or(url.fragment()).is_some() {
+            let url = address::parse(text).ok_or("not a URL that starts with http:// or https://")?;
+            if !address::is_plain(&url) {
                 return Err("a base URL cannot hold a login, a query or a fragment; a key goes in `api_key_env`".into());
             }
             Ok(Self(url))
