@@ -8,6 +8,8 @@ use std::path::Path;
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use tempfile::{Builder, TempPath};
 
+use crate::model::Error;
+
 /// Without a byte order mark. Also says whether the encoding lacks a character, which then becomes an HTML entity.
 pub(crate) fn encode(encoding: &'static Encoding, text: &str) -> (Vec<u8>, bool) {
     // encoding_rs writes no UTF-16.
@@ -33,4 +35,8 @@ pub(crate) fn stage(target: &Path, bytes: &[u8]) -> io::Result<TempPath> {
     }
     file.as_file().sync_all()?;
     Ok(file.into_temp_path())
+}
+
+pub(crate) fn unwritable(path: &Path, cause: &io::Error) -> Error {
+    Error::failure(format!("{} cannot be written: {cause}", path.display()))
 }

@@ -13,8 +13,7 @@ use crate::change::snapshot::Snapshot;
 use crate::checks::mask;
 use crate::config::{Config, file};
 use crate::model::{Edit, Error, FileRole, Finding, FixPatch, FixedFile, Report, Result, Side, Tree, text};
-use crate::rewrite::stage;
-use crate::store::unwritable;
+use crate::rewrite::{stage, unwritable};
 
 const MAX_FILE_BYTES: usize = 2 * file::MIB;
 /// A repository's own rules, which are policy too.

@@ -7,8 +7,7 @@ use tempfile::TempPath;
 
 use super::files;
 use crate::model::{Error, Result};
-use crate::rewrite::stage;
-use crate::store::unwritable;
+use crate::rewrite::{stage, unwritable};
 
 #[derive(Clone)]
 pub(super) struct Edit {

@@ -15,7 +15,7 @@ use crate::change::Repository;
 use crate::cli::hook::{Hook, SKIP_VARIABLE};
 use crate::cli::output::replace_file;
 use crate::model::{Error, Result};
-use crate::store::unwritable;
+use crate::rewrite::unwritable;
 
 /// Ends every line that Tribunal wrote, but for the first of a new file.
 const MARK: &str = "# added by `tribunal init --hooks`";
@@ -93,7 +93,7 @@ pub(super) fn remove(repository: &Repository, written: &mut Written) -> Result<(
     for path in Hook::value_variants().iter().map(|hook| folder.join(hook.name())) {
         let (name, content) = (path.display().to_string(), read(&path)?);
         let rest: Vec<u8> = lines(&content).filter(|line| !is_marked(line)).flatten().copied().collect();
-        let failed = |cause: std::io::Error| unwritable(&path, &cause);
+        let failed = |cause| unwritable(&path, &cause);
         if rest == content {
             continue;
         } else if rest != SHEBANG.as_bytes() {

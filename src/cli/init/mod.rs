@@ -18,7 +18,7 @@ use crate::change::Repository;
 use crate::config::{POLICY_FILE, REPOSITORY_EXAMPLE, USER_EXAMPLE};
 use crate::model::{Error, Result};
 use crate::report::terminal;
-use crate::store::unwritable;
+use crate::rewrite::unwritable;
 
 #[derive(Args)]
 pub(super) struct InitArgs {
