@@ -1,18 +1,16 @@
 //! `--pr` and `--post`.
 
-use std::io::Write;
-
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
 use super::Place;
 use super::args::{ReviewArgs, TargetArgs};
 use super::exit::Exit;
-use super::{gate, review};
+use super::output::note;
+use super::{gate, review, runtime};
 use crate::config::Config;
 use crate::forge::{Address, Checkout, Local, Posted, Pull, PullRequest, Status};
 use crate::model::{Error, IntentSource, Result, Signoff, Time};
-use crate::report::terminal;
 use crate::review::gate::Question;
 use crate::review::{Assignment, Options, Scope};
 use crate::store::{Run, Store};
@@ -27,10 +25,6 @@ pub(super) struct Session {
     _runtime: Runtime,
 }
 
-fn say(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", terminal::harmless(line, true));
-}
-
 impl Session {
     /// `written` is a URL or a number.
     pub(super) fn open(place: &Place, written: &str, will_post: bool) -> Result<Self> {
@@ -40,8 +34,8 @@ impl Session {
         if will_post {
             address.host.require_token()?;
         }
-        let (runtime, cancel) = (super::runtime()?, CancellationToken::new());
-        runtime.block_on(async { review::cancel_on_signal(cancel.clone()) })?;
+        let (runtime, cancel) = (runtime::small()?, CancellationToken::new());
+        runtime.block_on(async { runtime::cancel_on_signal(cancel.clone()) })?;
         let request = PullRequest::open(address, runtime.handle().clone(), cancel.clone())?;
         Ok(Self { pull: request.details()?, request, local, config, cancel, _runtime: runtime })
     }
@@ -53,7 +47,7 @@ impl Session {
     /// Brings the pull request's findings, judgments and sign-offs into the store.
     fn read_back(&self, store: &Store, question: &Question) -> Result<()> {
         let heard = self.request.listen(&self.pull)?;
-        heard.remarks.iter().for_each(|remark| say(remark));
+        heard.remarks.iter().for_each(|remark| note(remark));
         heard.absorb(store, &question.content)
     }
 
@@ -65,7 +59,7 @@ impl Session {
 
     pub(super) fn post_signoff(&self, reason: &str) -> Result<Signoff> {
         let signoff = self.request.sign_off(&self.pull, reason)?;
-        say(&format!("Commented on {}, for commit {}", self.request.address.url(), self.pull.head));
+        note(&format!("Commented on {}, for commit {}", self.request.address.url(), self.pull.head));
         Ok(signoff)
     }
 
@@ -77,7 +71,7 @@ impl Session {
             if self.cancel.is_cancelled() { Error::interrupted() } else { Error::failure(message) }.hint(hint)
         })?;
         if posted == Posted::Done {
-            say(&format!("Posted to {}", self.request.address.url()));
+            note(&format!("Posted to {}", self.request.address.url()));
         }
         Ok(posted)
     }
@@ -141,7 +135,7 @@ pub(super) fn review(place: &Place, written: &str, args: &ReviewArgs) -> Result<
     if let Some(run) = store.run(&report.run)?.filter(|_| args.post)
         && session.post(&store, &run, &question)? == Posted::Superseded
     {
-        say("Nothing was posted: the pull request changed during the review.");
+        note("Nothing was posted: the pull request changed during the review.");
     }
     if !args.gate {
         return Ok(Exit::of_review(report.verdict));

@@ -1,4 +1,4 @@
-//! Results go to standard output and to files; errors go to standard error.
+//! Results go to standard output and to files; errors and notes go to standard error.
 
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -6,7 +6,8 @@ use std::path::Path;
 
 use super::args::{PlainFormat, PlainOutput, ReportOutput};
 use crate::model::{Error, Report, Result};
-use crate::report::{self, Format, terminal};
+use crate::report::{self, Format, harmless};
+use crate::rewrite::unwritable;
 
 const MAX_WIDTH: usize = 100;
 
@@ -28,13 +29,18 @@ pub(super) fn print(text: &str) -> Result<()> {
 
 pub(super) fn print_error(error: &Error) {
     let (red, bold) = (anstyle::AnsiColor::Red.on_default().bold(), anstyle::Style::new().bold());
-    let hint = error.hint.as_ref().map(|hint| format!("{bold}hint:{bold:#} {}\n", terminal::harmless(hint, true)));
-    let _ = write!(
-        anstream::stderr(),
-        "{red}error:{red:#} {}\n{}",
-        terminal::harmless(&error.message, true),
-        hint.unwrap_or_default()
-    );
+    let hint = error.hint.as_ref().map(|hint| format!("{bold}hint:{bold:#} {}\n", harmless(hint)));
+    print_aside(&format!("{red}error:{red:#} {}\n{}", harmless(&error.message), hint.unwrap_or_default()));
+}
+
+/// Text that is already laid out and harmless, on standard error.
+pub(super) fn print_aside(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+/// A line of any text, on standard error.
+pub(super) fn note(line: &str) {
+    print_aside(&(harmless(line) + "\n"));
 }
 
 /// Found before a review, so that a typing mistake does not cost one.
@@ -62,10 +68,6 @@ pub(super) fn replace_file(path: &Path, content: &[u8], mode: u32) -> Result<()>
     replace().map_err(|cause| unwritable(path, &cause))
 }
 
-pub(super) fn unwritable(path: &Path, cause: &std::io::Error) -> Error {
-    Error::failure(format!("{} cannot be written: {cause}", path.display()))
-}
-
 impl PlainOutput {
     pub(super) fn print<T: serde::Serialize>(self, value: &T, as_text: impl FnOnce(&T, usize) -> String) -> Result<()> {
         print(&match self.format {
@@ -82,17 +84,21 @@ impl ReportOutput {
 
     pub(super) fn emit(&self, report: &Report) -> Result<()> {
         let printed = print(&report::render(report, self.format, width()));
-        for (format, path) in &self.outputs {
-            let text = report::render(report, *format, MAX_WIDTH);
-            let text = if *format == Format::Text { anstream::adapter::strip_str(&text).to_string() } else { text };
-            write_file(path, &text).map_err(|error| {
-                error.hint(format!("the run is stored: `tribunal show {}` prints it again", report.run))
-            })?;
-        }
+        self.write_files(report)?;
         if self.outputs.iter().map(|(format, _)| format).chain([&self.format]).any(|format| *format == Format::Github) {
             append_job_summary(report)?;
         }
         printed
+    }
+
+    pub(super) fn write_files(&self, report: &Report) -> Result<()> {
+        self.outputs.iter().try_for_each(|(format, path)| {
+            let text = report::render(report, *format, MAX_WIDTH);
+            let text = if *format == Format::Text { anstream::adapter::strip_str(&text).to_string() } else { text };
+            write_file(path, &text).map_err(|error| {
+                error.hint(format!("the run is stored: `tribunal show {}` prints it again", report.run))
+            })
+        })
     }
 }
 

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
+use super::exit::Exit;
 use super::pair_dialogue::{Dialogue, Driving};
 use super::progress::Progress;
-use super::{Place, ask, history, output, review};
+use super::{Place, ask, history, output, runtime};
 use crate::change::Repository;
 use crate::config::{Config, POLICY_FILE, yaml};
 use crate::engine::Pool;
 use crate::model::{Error, Report, Result};
 use crate::pair::{Crew, Session, Worktree};
-use crate::report::terminal::pair as page;
+use crate::report::terminal::{self, pair as page};
 use crate::review::Services;
 
 #[derive(Args)]
@@ -27,7 +28,7 @@ pub(super) struct PairArgs {
     run: Option<String>,
 }
 
-pub(super) fn run(place: &Place, args: &PairArgs) -> Result<()> {
+pub(super) fn run(place: &Place, args: &PairArgs) -> Result<Exit> {
     place.refuse_server("`pair`")?;
     if !ask::has_terminal() || !std::io::stdout().is_terminal() {
         return Err(Error::input("`pair` needs a person at a terminal")
@@ -48,7 +49,7 @@ pub(super) fn run(place: &Place, args: &PairArgs) -> Result<()> {
     let session = Session::resume(&store, &run, place.user()?)?;
     if session.items()?.is_empty() {
         let nothing = format!("The review of {} ({}) has no findings.", report.change.description, report.verdict);
-        return output::print(&page::remark(&nothing, output::width()));
+        return output::print(&terminal::remark(&nothing, output::width())).map(|()| Exit::Done);
     }
     let journal = store.pair_journal(&report.run, repository.root())?;
     // Only the budget matters here, which any version of the file can lower and none can raise.
@@ -78,13 +79,10 @@ pub(super) fn run(place: &Place, args: &PairArgs) -> Result<()> {
     let command = format!("tribunal pair{flags}");
     let dialogue = Dialogue::new(session, &worktree, &journal, driving.as_ref(), &cancel);
     let result = super::block_on(async {
-        review::cancel_on_signal(cancel.clone())?;
+        runtime::cancel_on_signal(cancel.clone())?;
         dialogue.conduct(&command).await
     })?;
-    result.map_err(|error| match cancel.is_cancelled() {
-        true => Error::interrupted().hint(format!("`{command}` goes on from here")),
-        false => error,
-    })
+    if cancel.is_cancelled() { Ok(Exit::Interrupted) } else { result.map(|()| Exit::Done) }
 }
 
 /// Names an engine that could drive, if there is one.

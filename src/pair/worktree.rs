@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,6 +13,7 @@ use crate::change::snapshot::Snapshot;
 use crate::checks::mask;
 use crate::config::{Config, file};
 use crate::model::{Edit, Error, FileRole, Finding, FixPatch, FixedFile, Report, Result, Side, Tree, text};
+use crate::rewrite::{stage, unwritable};
 
 const MAX_FILE_BYTES: usize = 2 * file::MIB;
 /// A repository's own rules, which are policy too.
@@ -112,6 +112,10 @@ impl Worktree {
         overtaken.map_or(Presence::Incomplete, |file| Presence::Overtaken(file.path.clone()))
     }
 
+    pub(crate) fn holds_part_of(&self, patch: &FixPatch) -> bool {
+        patch.files.iter().any(|file| self.holds(&file.path, Some(&file.after)))
+    }
+
     /// Does nothing if any of the files has been changed since.
     pub(crate) fn undo(&self, patch: &FixPatch) -> Result<()> {
         match self.presence(patch) {
@@ -127,7 +131,7 @@ impl Worktree {
                 continue;
             }
             let path = self.repository.root().join(&file.path);
-            fs::remove_file(&path).map_err(|cause| unwritable(&file.path, &cause))?;
+            fs::remove_file(&path).map_err(|cause| unwritable(Path::new(&file.path), &cause))?;
             // A folder that has gained other files stays.
             let _ = path.ancestors().skip(1).take(file.new_folders).try_for_each(fs::remove_dir);
         }
@@ -137,23 +141,12 @@ impl Worktree {
     /// The new file takes the old one's place in one step, so that a kill leaves one or the other.
     fn replace(&self, name: &str, expected: Option<&[u8]>, content: &[u8]) -> Result<()> {
         let path = self.locate(name).map_err(|problem| Error::input(format!("{name}: {problem}")))?;
-        let prepare = || -> io::Result<_> {
-            let folder = path.parent().unwrap_or(self.repository.root());
-            fs::create_dir_all(folder)?;
-            let mode = Permissions::from_mode(if expected.is_some() { 0o600 } else { 0o666 });
-            let mut scratch = tempfile::Builder::new().prefix(".tribunal-").permissions(mode).tempfile_in(folder)?;
-            scratch.write_all(content)?;
-            if let Ok(old) = fs::symlink_metadata(&path) {
-                // Only root may give a file away.
-                let _ = fchown(scratch.as_file(), Some(old.uid()), Some(old.gid()));
-                scratch.as_file().set_permissions(old.permissions())?;
-            }
-            scratch.as_file().sync_all().map(|()| scratch)
-        };
-        let scratch = prepare().map_err(|cause| unwritable(name, &cause))?;
+        let folder = path.parent().unwrap_or(self.repository.root());
+        let scratch = fs::create_dir_all(folder).and_then(|()| stage(&path, content));
+        let scratch = scratch.map_err(|cause| unwritable(Path::new(name), &cause))?;
         self.expect(name, expected)?;
         let placed = if expected.is_some() { scratch.persist(&path) } else { scratch.persist_noclobber(&path) };
-        placed.map(drop).map_err(|cause| unwritable(name, &cause.error))
+        placed.map_err(|cause| unwritable(Path::new(name), &cause.error))
     }
 
     fn expect(&self, path: &str, content: Option<&[u8]>) -> Result<()> {
@@ -199,8 +192,4 @@ impl Worktree {
         }
         Ok(path)
     }
-}
-
-fn unwritable(path: &str, cause: &io::Error) -> Error {
-    Error::failure(format!("{path} cannot be written: {cause}"))
 }

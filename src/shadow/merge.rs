@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 use super::document::Document;
 use super::edits::{self, Edit};
 use super::files;
-use super::markers::{Dialect, PREFIX, usual_id};
-use super::survey::Survey;
+use super::markers::{Dialect, PREFIX, as_usual_id};
+use super::survey::{Survey, Surveyed};
 use super::trial::{self, Bench};
 use crate::config::{ShadowSettings, shadow::check_id};
 use crate::model::shadow::{BlockSides, Keep, Merge, MergedBlock, OpenBlock};
@@ -28,8 +28,9 @@ pub(crate) struct Pending {
 impl Pending {
     pub(crate) fn find(root: &Path, id: &str, settings: &ShadowSettings) -> Result<Self> {
         let id = id.strip_prefix(PREFIX).unwrap_or(id);
-        let module = usual_id(id).filter(|usual| usual.len() == id.len()).unwrap_or(id.to_owned());
+        let module = as_usual_id(id).unwrap_or(id.to_owned());
         check_id(&module).map_err(Error::input)?;
+        refuse_part_of_project(root, &module, settings)?;
         let survey = Survey::of(root, settings, Some(&module))?;
         let files = survey.holding(&module).map_err(|error| error.hint("no file was changed"))?;
         if files.is_empty() {
@@ -88,12 +89,23 @@ impl Pending {
         for link in &self.survey.links_out {
             merge.warnings.push(Reason::new("link_not_followed", format!("{link} leads out, and was left alone")));
         }
+        if !self.has_card() {
+            let message = format!("the card of {} is not under this folder, so any blocks in it remain", self.module);
+            merge.warnings.push(Reason::new("card_not_found", message));
+        }
         self.recheck(&mut merge, &edits, settings, cancel).await?;
         edits.push(self.log_entry(&merge)?);
         if cancel.is_cancelled() {
             return Err(Error::interrupted().hint("no file was changed"));
         }
         edits::commit(&self.root, &edits).map(|()| merge)
+    }
+
+    fn has_card(&self) -> bool {
+        self.survey.files.iter().any(|Surveyed { marked, card_of, .. }| {
+            marked.dialect == Dialect::Markdown
+                && (card_of.as_ref() == Some(&self.module) || marked.mentions(&self.module))
+        })
     }
 
     async fn recheck(
@@ -106,17 +118,16 @@ impl Pending {
         let configured = settings.modules_in(&self.root).find(|(id, _)| *id == self.module);
         let Some(commands) = configured.and_then(|(_, module)| settings.commands(module)) else { return Ok(()) };
         let bench = Bench { root: &self.root, commands, cancel };
-        let before = bench.measure(&[]).await?;
-        let after = bench.measure(edits).await?;
-        let (before, after) = (before.against(&before), after.against(&before));
+        let baseline = bench.measure(&[]).await?;
+        let (before, after) = (baseline.against(&baseline), bench.measure(edits).await?.against(&baseline));
         // The same code can only differ in speed by chance.
         let is_new_code =
             merge.blocks.iter().any(|it| it.kept == Keep::Shadow && Dialect::of(&it.path) == Some(Dialect::C));
         merge.regressions = trial::regressions(&before, &after);
         merge.regressions.retain(|regression| is_new_code || regression.code != trial::SLOWER);
         let sources = configured.iter().flat_map(|(_, module)| &module.sources).map(|path| path.as_str());
-        if is_new_code && merge.regressions.is_empty() && bench.ignores(sources.collect::<Vec<_>>()).await? {
-            merge.regressions.push(crate::model::Reason::new("not_built", trial::UNBUILT));
+        if is_new_code && merge.regressions.is_empty() && bench.ignores(sources.collect::<Vec<_>>(), &baseline).await? {
+            merge.regressions.push(Reason::new("not_built", trial::UNBUILT));
         }
         if before.tests.total == 0 {
             let message = "no test was seen to run before the merge, so no test can be seen to regress";
@@ -145,5 +156,17 @@ impl Pending {
         rewrite.copy(log.all());
         rewrite.add(&entry);
         Ok(Edit { path: LOG.into(), before, after: rewrite.finish() })
+    }
+}
+
+/// Below the project's folder, a merge would resolve only some of the blocks, and run no test.
+fn refuse_part_of_project(here: &Path, id: &str, settings: &ShadowSettings) -> Result<()> {
+    let Some(module) = settings.modules.0.get(id) else { return Ok(()) };
+    let has_module =
+        |folder: &&Path| module.sources.iter().chain([&module.card]).all(|path| folder.join(path.as_str()).exists());
+    match here.ancestors().find(has_module).filter(|project| *project != here) {
+        Some(project) => Err(Error::input(format!("this folder is only a part of the project that has {id}"))
+            .hint(format!("run this in {}, or name that with -C", project.display()))),
+        None => Ok(()),
     }
 }

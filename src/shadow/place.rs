@@ -5,6 +5,7 @@ use super::document::{Document, Lines};
 use super::markers::{Dialect, Ids, Marked, NO_FINAL_NEWLINE, PREFIX};
 use crate::change::syntax::{Defined, Parsed};
 use crate::model::shadow::Keep;
+use crate::report::markdown::ticks;
 
 /// The lines of the original that a block takes, and its shadow side.
 type Pair = (Lines, String);
@@ -26,8 +27,7 @@ pub(super) fn place(original: &Marked, module: &str, shadow: &str, ids: &Ids) ->
         }
         // Quoted, a card cannot disturb the markers, whatever it holds.
         _ => attempt(&[(body(original), whole.clone())]).or_else(|_| {
-            let longest = whole.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-            let fence = "`".repeat(longest.max(2) + 1);
+            let fence = ticks(&whole, 3);
             attempt(&[(body(original), format!("{fence}\n{whole}{fence}\n"))])
         }),
     }
@@ -128,6 +128,18 @@ mod tests {
 
     fn parsed(path: &str, bytes: Vec<u8>) -> Marked {
         Marked::new(path, Dialect::of(path).unwrap(), Document::new(bytes), &Ids::default())
+    }
+
+    #[test]
+    fn fuzzed_shadows_are_placed_reversibly_or_refused() {
+        let (code, card) = (CODE.join("\n"), PROSE[1..].join("\n"));
+        let files = [parsed("a.c", code.clone().into()), parsed("a.md", card.clone().into())];
+        crate::testing::fuzz(&[&code, &card], |shadow| {
+            for file in &files {
+                let Ok(placed) = place(file, "S01", shadow, &Ids::default()) else { continue };
+                assert_eq!(parsed(&file.path, placed).resolved(Some("S01"), |_| Keep::Original), file.document.bytes());
+            }
+        });
     }
 
     proptest! {

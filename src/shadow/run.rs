@@ -9,7 +9,7 @@ use super::seats::{self, Seats};
 use super::signatures::signatures;
 use super::standing::Project;
 use super::survey::Survey;
-use super::trial::{Bench, Measurement, UNBUILT};
+use super::trial::{self, Bench, Measurement, UNBUILT};
 use crate::checks::mask;
 use crate::config::{Budget, Config, EngineSpec, POLICY_FILE, yaml};
 use crate::engine::{Caller, Failure};
@@ -110,7 +110,7 @@ impl Run<'_> {
         let (placed, original, shadow) = self.measure(&draft).await?;
         let signatures = self.compare_signatures(&draft);
         let prompt = prompt::reviewer(&self.materials, &draft, [&original, &shadow], &signatures);
-        let (tests, api) = (shadow.tests, signatures.matching);
+        let (tests, api) = (trial::scored_tests(&shadow), signatures.matching);
         let is_worse = shadow.tests.count < original.tests.count || shadow.outcome > original.outcome;
         self.report.warnings.extend(original.confinement.warning());
         if original.outcome != TrialOutcome::Passed {
@@ -144,7 +144,7 @@ impl Run<'_> {
                 let baseline = self.bench.measure(&placed).await?;
                 let original = baseline.against(&baseline);
                 if has_tests(&original) {
-                    if self.bench.ignores(self.materials.source_paths()).await? {
+                    if self.bench.ignores(self.materials.source_paths(), &baseline).await? {
                         return Err(Error::input(UNBUILT).hint("set `shadow.build` in your configuration"));
                     }
                     let shadow = self.bench.measure(&self.materials.shadow_side(&placed, &self.survey)?).await?;
@@ -187,14 +187,9 @@ impl Run<'_> {
 
     /// A ruling of correct stands only if it quotes code that the shadow has.
     fn ground(&mut self, algorithms: &mut [Algorithm], draft: &Draft) -> Ratio {
-        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
         let code: Vec<String> = draft.files.values().map(|content| squeezed(&mask(content))).collect();
         for algorithm in algorithms.iter_mut().filter(|algorithm| algorithm.correct) {
-            let quote = squeezed(&algorithm.quote.replace("...", "…"));
-            let is_in = |file: &String| quote.split('…').all(|part| file.contains(part));
-            let says_something =
-                quote.split('…').any(|part| part.len() >= SHORTEST_QUOTE && part.contains(char::is_alphanumeric));
-            algorithm.correct = says_something && code.iter().any(is_in);
+            algorithm.correct = is_quoted_from(&algorithm.quote, &code);
             if !algorithm.correct {
                 let message = format!("`{}` was ruled correct without a quote from the shadow", algorithm.name);
                 self.warn("no_evidence", format!("{message}, so it does not count"));
@@ -220,6 +215,17 @@ impl Run<'_> {
     fn warn(&mut self, code: &str, message: impl Into<String>) {
         self.report.warnings.push(Reason::new(code, message));
     }
+}
+
+fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+/// `files` are without white space. An ellipsis stands for what the quote leaves out.
+fn is_quoted_from(quote: &str, files: &[String]) -> bool {
+    let quote = squeezed(&quote.replace("...", "…"));
+    let says_something = |part: &str| part.len() >= SHORTEST_QUOTE && part.contains(char::is_alphanumeric);
+    quote.split('…').any(says_something) && files.iter().any(|file| quote.split('…').all(|part| file.contains(part)))
 }
 
 fn unanswered(failure: Failure) -> Stop {
@@ -289,5 +295,18 @@ fn blank_report(run: String, project: &Project, materials: &Materials) -> Shadow
         applied: Vec::new(),
         warnings: Vec::new(),
         usage: RunUsage::default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_quotes_count_only_with_code_that_the_shadow_has() {
+        let samples = ["low = (low + bytes[i]) ... high << 8", "return high … | low;"];
+        let (shadow, other) = ([squeezed("low = (low + bytes[i]) % 251; return high << 8 | low;")], ["{}".to_owned()]);
+        assert!(samples.iter().all(|quote| is_quoted_from(quote, &shadow)));
+        crate::testing::fuzz(&samples, |quote| assert!(!is_quoted_from(quote, &other)));
     }
 }

@@ -123,6 +123,16 @@ fn adopting_a_worse_shadow_reports_the_regression() {
 }
 
 #[test]
+fn a_merge_from_a_subfolder_is_refused_or_says_what_it_left() {
+    let world = example();
+    json_of(&world, &["run", "S02", "--apply"]);
+    let merge = ["-C", "src", "shadow", "merge", "S02", "--keep", "shadow", "--yes", "--format", "json"];
+    world.run(&[&["--config", "../config.yaml"][..], &merge].concat()).assert_fails(2, "only a part of the project");
+    assert!(read(&world, SOURCE).contains("SHADOW_S02"));
+    assert_eq!(column(&world.run(&merge).json()["warnings"], "code"), ["card_not_found"]);
+}
+
+#[test]
 fn a_broken_shadow_is_scored_for_only_the_tests_that_it_passed() {
     let world = example();
     for (code, outcome, passed) in [
@@ -142,6 +152,13 @@ fn a_broken_shadow_is_scored_for_only_the_tests_that_it_passed() {
         // The reviewer's script quotes code that none of these has.
         assert!(report["scores"]["t_algo"] == 0.0 && column(&report["warnings"], "code").contains(&"no_evidence"));
     }
+}
+
+#[test]
+fn a_shadow_that_aborts_after_its_tests_have_passed_loses_one() {
+    let report = run_with(&example(), "atexit(abort);");
+    assert_eq!(report["shadow"]["tests"], json!({"count": 6, "total": 6}), "{report:#}");
+    assert_eq!((&report["shadow"]["outcome"], &report["scores"]["t_test"]), (&json!("FAILED"), &json!(0.857)));
 }
 
 #[test]
@@ -329,5 +346,7 @@ fn tests_that_run_an_earlier_build_earn_nothing() {
     let world = example();
     assert!(world.sealed("make").output().unwrap().status.success());
     edit(&world, "config.yaml", "  build: make\n", "");
+    shadow(&world, &["run", "S02"]).assert_fails(2, "nothing builds them");
+    edit(&world, "config.yaml", "test: build/checksum", "test: build/checksum; exit 1");
     shadow(&world, &["run", "S02"]).assert_fails(2, "nothing builds them");
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 use clap::Subcommand;
 use serde_json::json;
 
-use super::{done, log};
+use super::done;
 use crate::cli::args::PlainOutput;
+use crate::cli::output::note;
 use crate::daemon::Client;
 use crate::model::wire::{IssuedToken, NewRepo, NewToken};
 use crate::model::{Grant, Permission, Repo, Result};
@@ -28,6 +29,7 @@ pub(in crate::cli) enum RepoCommand {
     List(PlainOutput),
     /// Forget a repository and delete the daemon's copy; its runs stay
     Remove {
+        /// The repository's name
         name: String,
         #[command(flatten)]
         output: PlainOutput,
@@ -50,6 +52,7 @@ pub(in crate::cli) enum TokenCommand {
     List(PlainOutput),
     /// Revoke a token, and end its sessions
     Remove {
+        /// The token's name
         name: String,
         #[command(flatten)]
         output: PlainOutput,
@@ -80,7 +83,7 @@ pub(super) async fn token(client: &Client, command: TokenCommand) -> Result<()> 
     match command {
         TokenCommand::Add { name, scopes, output } => {
             let issued: IssuedToken = client.post(&["tokens"], &NewToken { name, scopes }).await?;
-            log("Keep this token: it cannot be shown again.");
+            note("Keep this token: it cannot be shown again.");
             done(output, &issued, &issued.token)
         }
         TokenCommand::List(output) => {

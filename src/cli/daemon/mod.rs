@@ -7,21 +7,21 @@ pub(super) mod remote;
 mod schedule;
 mod submit;
 
-use std::io::Write;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Subcommand;
+use tokio::runtime::Builder;
 
 pub(super) use self::submit::review;
 use super::args::PlainOutput;
 use super::exit::Exit;
 use super::worker::NatsArgs;
-use super::{Place, output};
+use super::{Place, output, runtime};
 use crate::daemon::{self, Client, Daemon};
 use crate::model::{Error, Result};
-use crate::report::terminal::{self, harmless};
+use crate::report::terminal;
 use crate::store::Store;
 
 /// Between two looks at something that a command waits for.
@@ -52,12 +52,14 @@ pub(super) enum DaemonCommand {
     Token(admin::TokenCommand),
     /// Copy the store to a file, even while it is in use
     Backup {
+        /// Where to write the copy
         file: PathBuf,
         #[command(flatten)]
         output: PlainOutput,
     },
     /// Replace the store with a backup, and keep the old one beside it
     Restore {
+        /// A file that `backup` wrote
         file: PathBuf,
         #[command(flatten)]
         output: PlainOutput,
@@ -101,12 +103,8 @@ impl Place {
 fn serve(place: &Place, listen: SocketAddr, nats: NatsArgs) -> Result<()> {
     place.refuse_server("`serve`")?;
     let daemon = Daemon::open(&place.home, place.config()?)?;
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        // A job takes one thread, and more for its steps.
-        .max_blocking_threads(daemon::MOST_JOBS * 4)
-        .enable_all()
-        .build()
-        .map_err(|cause| Error::failure(format!("threads cannot be started: {cause}")))?;
+    // A job takes one thread, and more for its steps.
+    let runtime = runtime::start(Builder::new_multi_thread().max_blocking_threads(daemon::MOST_JOBS * 4))?;
     let ready = |address| drop(output::print(&format!("Listening on http://{address}\n")));
     let served = runtime.block_on(daemon::serve(daemon, listen, nats.server(), ready));
     // A slow fetch is not worth waiting for.
@@ -136,9 +134,5 @@ fn restore(place: &Place, file: &Path, output: PlainOutput) -> Result<()> {
 
 /// For a result that is one sentence to a person.
 fn done(output: PlainOutput, value: impl serde::Serialize, sentence: &str) -> Result<()> {
-    output.print(&value, |_, _| terminal::daemon::sentence(sentence))
-}
-
-fn log(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", harmless(line, true));
+    output.print(&value, |_, _| terminal::sentence(sentence))
 }

@@ -4,9 +4,10 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{POLL, done, log};
+use super::{POLL, done};
 use crate::cli::args::PlainOutput;
-use crate::cli::{Place, review};
+use crate::cli::output::note;
+use crate::cli::{Place, runtime};
 use crate::daemon::{Client, Standalone};
 use crate::model::wire::{NewSnooze, Nothing, ScheduleView};
 use crate::model::{Allowance, Batch, Error, Over, Period, Result, Schedule, Snooze, Time, Verdict};
@@ -20,18 +21,21 @@ pub(in crate::cli) enum ScheduleCommand {
     List(PlainOutput),
     /// Remove a schedule
     Remove {
+        /// The schedule's name
         name: String,
         #[command(flatten)]
         output: PlainOutput,
     },
     /// Run a schedule's batch now and report it; needs no daemon
     Run {
+        /// The schedule's name
         name: String,
         #[command(flatten)]
         output: PlainOutput,
     },
     /// Print a schedule's latest batch
     Show {
+        /// The schedule's name
         name: String,
         #[command(flatten)]
         output: PlainOutput,
@@ -51,6 +55,7 @@ pub(in crate::cli) enum ScheduleCommand {
     },
     /// End a snooze early
     Unsnooze {
+        /// The finding's id
         finding: String,
         #[command(flatten)]
         output: PlainOutput,
@@ -59,6 +64,7 @@ pub(in crate::cli) enum ScheduleCommand {
 
 #[derive(Args)]
 pub(in crate::cli) struct AddArgs {
+    /// What to call it
     name: String,
     /// When it fires, such as "0 3 * * 1-5"
     #[arg(long, value_name = "PATTERN")]
@@ -84,7 +90,7 @@ pub(in crate::cli) struct AddArgs {
     /// Seat these engines
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     engines: Vec<String>,
-    /// [default: pr, or the earlier run's]
+    /// Review with this recipe [default: pr, or the earlier run's]
     #[arg(long, value_name = "NAME")]
     recipe: Option<String>,
     /// Ask afresh, even where code, engines and policy are unchanged
@@ -145,14 +151,19 @@ async fn add(client: &Client, args: AddArgs) -> Result<()> {
         budget: Allowance { usd: args.budget_usd, calls: args.budget_calls },
         ..usual
     };
+    // A token may be allowed to set schedules and not to read them.
+    let known: Vec<ScheduleView> = client.get(&["schedules"], &[]).await.unwrap_or_default();
     let added: ScheduleView = client.put(&["schedules", &args.name], &schedule).await?;
+    if let Some(ScheduleView { name, definition: old, .. }) = known.iter().find(|it| it.name == added.name) {
+        note(&format!("Replaced the schedule {name}, which was over {} at `{}`.", old.over, old.cron));
+    }
     args.output.print(&added, |added, _| terminal::schedules(std::slice::from_ref(added)))
 }
 
 async fn run_batch(client: &Client, name: &str, output: PlainOutput) -> Result<()> {
     let started: Batch = client.post(&["schedules", name, "run"], &Nothing {}).await?;
     let stop = CancellationToken::new();
-    review::cancel_on_signal(stop.clone())?;
+    runtime::cancel_on_signal(stop.clone())?;
     let standalone = match client.in_process() {
         Some(daemon) => Some(Standalone::start(daemon, &started.id).await?),
         None => None,
@@ -179,7 +190,7 @@ async fn follow(client: &Client, id: &str) -> Result<Batch> {
         let mut open = batch.targets.iter().filter(|target| !target.state.has_ended());
         let now_ended = batch.targets.len() - open.clone().count();
         if std::mem::replace(&mut ended, now_ended) != now_ended {
-            log(&format!("{ended} of {} ended, ${:.2} spent", batch.targets.len(), batch.spent.usd));
+            note(&format!("{ended} of {} ended, ${:.2} spent", batch.targets.len(), batch.spent.usd));
         }
         if open.all(|target| target.waiting_until.is_some_and(|until| until > Time::now())) {
             return Ok(batch);
