@@ -22,6 +22,7 @@ mod review;
 mod rewrite;
 mod shadow;
 mod store;
+mod task;
 #[cfg(test)]
 mod testing;
 

@@ -1,7 +1,7 @@
 //! Marks hunks that change only layout. A marked hunk is hidden from reviewers, so doubt means no.
 
 use super::classify::extension;
-use super::syntax;
+use super::syntax::{self, Language};
 use crate::model::{FileChange, Hunk, LineKind};
 
 /// Languages in which indentation means nothing outside a string.
@@ -18,7 +18,7 @@ pub(super) fn is_free_form(path: &str) -> bool {
 
 pub(super) fn mark(file: &mut FileChange) {
     let verdicts = match (file.old.whole(), file.new.whole()) {
-        (Some(old), Some(new)) if syntax::language_name(&file.path).is_some() => by_syntax(file, old, new),
+        (Some(old), Some(new)) if Language::of(&file.path).is_some() => by_syntax(file, old, new),
         _ => by_text(file),
     };
     for (hunk, layout_only) in file.hunks.iter_mut().zip(verdicts) {

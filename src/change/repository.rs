@@ -8,7 +8,7 @@ use super::git::Git;
 use super::listing::{Entry, Lister};
 use super::objects::{Object, ObjectReader};
 
-use crate::model::{Commit, Error, Result};
+use crate::model::{Commit, Error, Result, text};
 
 /// The repository of a patch that was reviewed outside of one.
 pub(crate) const NO_REPOSITORY: &str = "(no repository)";
@@ -129,8 +129,10 @@ impl Repository {
     }
 
     pub(super) fn parent(&self, commit: &Revision) -> Result<Option<Revision>> {
-        let missing =
-            || Error::input(format!("the parent of {} is not in this shallow clone", short(&commit.id))).hint(DEEPEN);
+        let missing = || {
+            Error::input(format!("the parent of {} is not in this shallow clone", text::short_id(&commit.id)))
+                .hint(DEEPEN)
+        };
         commit.first_parent.as_ref().map(|parent| self.find(parent)?.ok_or_else(missing)).transpose()
     }
 
@@ -141,7 +143,7 @@ impl Repository {
             None if self.git.is_shallow => {
                 Err(Error::input(format!("this shallow clone lacks the merge base with {name}")).hint(DEEPEN))
             }
-            None => Err(Error::input(format!("{} has no history in common with {name}", short(&head.id)))
+            None => Err(Error::input(format!("{} has no history in common with {name}", text::short_id(&head.id)))
                 .hint("name what to review with --commit or --range")),
         }
     }
@@ -265,10 +267,6 @@ pub(super) struct DefaultBranch {
 
 const DEEPEN: &str =
     "run `git fetch --unshallow`, or `git fetch --deepen=200`; in GitHub Actions, check out with `fetch-depth: 0`";
-
-pub(super) fn short(id: &str) -> &str {
-    id.get(..8).unwrap_or(id)
-}
 
 /// `host/owner/name`, without scheme, credentials, port or suffix. `None` for a local path.
 pub(crate) fn normalise_remote(remote: &str) -> Option<String> {

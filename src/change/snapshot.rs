@@ -10,7 +10,7 @@ use super::repository::Repository;
 use super::tree::GitTree;
 use super::{compare, roles};
 use crate::config::Patterns;
-use crate::model::{Change, Content, FileRole, Result, SearchHit, Source, Tree, text};
+use crate::model::{Change, Content, FileChange, FileRole, LineSearch, Result, SearchHit, Source, Tree, text};
 
 pub(crate) type Mask = fn(&str) -> Cow<'_, str>;
 
@@ -24,7 +24,7 @@ pub(crate) struct Snapshot {
 impl Snapshot {
     /// `private` are the user's own configuration files, where they lie inside the repository.
     pub(crate) fn new(head: Arc<GitTree>, change: &Change, private: &[String], mask: Mask) -> Self {
-        let paths = |keep: fn(&crate::model::FileChange) -> bool| {
+        let paths = |keep: fn(&FileChange) -> bool| {
             change.files.iter().filter(move |file| keep(file)).map(|file| file.path.clone())
         };
         // A renamed policy file still holds the threshold.
@@ -86,11 +86,47 @@ impl Tree for Snapshot {
     }
 
     fn search(&self, needles: &[&str], whole_words: bool, limit: usize) -> Result<Vec<SearchHit>> {
-        let hits = self.head.search(needles, whole_words, limit)?.into_iter().filter(|hit| self.shows(&hit.path));
-        Ok(hits.map(|hit| SearchHit { text: (self.mask)(&hit.text).into_owned(), ..hit }).collect())
+        let mut hits = self.head.search(needles, whole_words, limit)?;
+        hits.retain(|hit| self.shows(&hit.path));
+        let search = LineSearch::new(needles, whole_words)?;
+        let mut shown = Vec::new();
+        for of_file in hits.chunk_by(|a, b| a.path == b.path) {
+            // A line of a private key is known for one only by the lines above it.
+            let whole = of_file.iter().any(|hit| may_be_encoded(&hit.text)).then(|| self.read(&of_file[0].path));
+            let whole = whole.transpose()?;
+            for hit in of_file {
+                let text = (self.mask)(whole.as_ref().map_or(Some(&*hit.text), |it| it.line(hit.line)).unwrap_or(""));
+                // Otherwise a secret could be guessed, letter by letter.
+                let is_still_found = search.hits(&hit.path, &text).next().is_some();
+                shown.extend(is_still_found.then(|| SearchHit { text: text.into_owned(), ..hit.clone() }));
+            }
+        }
+        Ok(shown)
     }
 
     fn is_common(&self, word: &str, files: usize) -> bool {
         self.head.is_common(word, files)
+    }
+}
+
+fn may_be_encoded(line: &str) -> bool {
+    line.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c)).any(|run| run.len() >= 16)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::change::unattended_git;
+
+    #[test]
+    fn a_search_shows_no_more_than_the_masked_file() {
+        let folder = tempfile::tempdir().unwrap();
+        assert!(unattended_git(folder.path(), &[]).args(["init", "--quiet"]).status().unwrap().success());
+        std::fs::write(folder.path().join("key"), "BEGIN\nMIIEvQIBADANBgkqhkiG\nMIIE is how keys start\n").unwrap();
+        let repository = Repository::discover(folder.path()).unwrap().unwrap();
+        let mask: Mask = |text| text.replace("BEGIN\nMIIEvQIBADANBgkqhkiG", "BEGIN\n[masked]").into();
+        let snapshot = Snapshot::of_working_tree(&repository, &[], &[], mask).unwrap();
+        let lines: Vec<u32> = snapshot.search(&["MIIE"], false, 10).unwrap().iter().map(|hit| hit.line).collect();
+        assert_eq!(lines, [3]);
     }
 }

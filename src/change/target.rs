@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::compare;
 use super::patch::Patch;
-use super::repository::{Branches, NO_REPOSITORY, Repository, Revision, short};
+use super::repository::{Branches, NO_REPOSITORY, Repository, Revision};
 use super::tree::GitTree;
 use crate::model::{Change, Commit, Error, FileChange, Result, text};
 
@@ -140,7 +140,7 @@ fn span_of(
         })
     };
     let single = |label: &str, head: Revision| {
-        committed(format!("{label} {}", short(&head.id)), repository.parent(&head)?, head)
+        committed(format!("{label} {}", text::short_id(&head.id)), repository.parent(&head)?, head)
     };
     let against = |name: &str| format!("{} against {name}", branches.current.as_deref().unwrap_or("HEAD"));
 

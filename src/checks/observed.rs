@@ -7,7 +7,9 @@ use super::provenance::is_foreign;
 use super::unit::Unit;
 use super::{Scene, mask};
 use crate::config::{CheckName, ChecksPolicy};
-use crate::model::{Category, Certainty, CheckFinding, CheckOutcome, CheckResult, Claim, Result, Severity, Side, text};
+use crate::model::{
+    Category, Certainty, CheckFinding, CheckOutcome, CheckResult, Claim, Result, Severity, Side, location, text,
+};
 
 /// More findings from one check than anybody reads, or than an examiner should be paid to read.
 const MAX_FINDINGS: usize = 100;
@@ -119,7 +121,8 @@ impl Observed {
             let (first, rest) = alike.split_first()?;
             let mut first = first.clone();
             if !rest.is_empty() {
-                let places: Vec<String> = rest.iter().map(|flag| place(&flag.0.claim)).collect();
+                let places: Vec<String> =
+                    rest.iter().map(|flag| location(&flag.0.claim.path, flag.0.claim.line)).collect();
                 first.0.claim.rationale += &format!(" The same holds at {}.", text::sample(&places));
             }
             Some(first)
@@ -202,12 +205,8 @@ fn rank(CheckFinding { claim, certainty }: &CheckFinding) -> impl Ord + use<> {
     (*certainty == Certainty::Hint, Reverse(claim.severity), Reverse(*certainty), claim.clone())
 }
 
-fn place(claim: &Claim) -> String {
-    if claim.line == 0 { claim.path.clone() } else { format!("{}:{}", claim.path, claim.line) }
-}
-
 fn headline(first: &Claim, count: usize) -> String {
-    let place = place(first);
+    let place = location(&first.path, first.line);
     match count {
         1 => format!("{} ({place})", first.title),
         2..=MAX_FINDINGS => format!("{} ({place}) and {} more", first.title, count - 1),

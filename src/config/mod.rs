@@ -16,6 +16,7 @@ mod recipe;
 pub(crate) mod shadow;
 pub(crate) mod yaml;
 
+pub(crate) use address::is_loopback;
 pub(crate) use budget::Budget;
 pub(crate) use checks::{Analyser, CheckName, ChecksPolicy, ResultFormat};
 use daemon::DaemonSettings;

@@ -9,11 +9,11 @@ use axum::http::{Method, Request, StatusCode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower::ServiceExt;
-use url::{Host, Url};
+use url::Url;
 
 use super::lock::{Lock, Role};
 use super::{Daemon, http, tokens};
-use crate::config::Home;
+use crate::config::{Home, is_loopback};
 use crate::model::wire::{ErrorBody, Page};
 use crate::model::{Error, Result};
 
@@ -156,14 +156,6 @@ fn understand<T: DeserializeOwned>(status: StatusCode, bytes: &[u8]) -> Result<T
         hint: error.hint,
         ..if is_input { Error::input(error.message) } else { Error::failure(error.message) }
     })
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }
 
 pub(super) fn http_client(url: &Url) -> Result<reqwest::Client> {

@@ -87,7 +87,6 @@ impl Daemon {
         E: From<Error> + Send + 'static,
     {
         let daemon = self.clone();
-        let finished = tokio::task::spawn_blocking(move || work(&daemon)).await;
-        finished.map_err(|cause| Error::failure(format!("Tribunal stopped in mid-work: {cause}")))?
+        crate::task::blocking(move || Ok(work(&daemon))).await?
     }
 }

@@ -122,10 +122,6 @@ fn check_source(source: &str) -> Result<()> {
     }
 }
 
-fn short(id: &str) -> &str {
-    id.get(..8).unwrap_or(id)
-}
-
 /// An order with the default options.
 pub(super) fn order(repo: Option<&Repo>, subject: Subject, description: String, lineage: String) -> Order {
     Order {
@@ -146,7 +142,7 @@ pub(super) fn order(repo: Option<&Repo>, subject: Subject, description: String, 
 
 // Lineages are spelled as `tribunal review` spells them, so that both share one history.
 pub(super) fn commit_order(repo: &Repo, head: String) -> Order {
-    let (description, lineage) = (format!("commit {}", short(&head)), format!("from commit {head}"));
+    let (description, lineage) = (format!("commit {}", text::short_id(&head)), format!("from commit {head}"));
     order(Some(repo), Subject::Commits { base: None, head }, description, lineage)
 }
 
@@ -158,8 +154,9 @@ pub(super) fn span_order(
     head: String,
     branch: Option<&str>,
 ) -> Result<Order> {
-    let name = branch.map_or(short(&head).to_owned(), |branch| format!("{branch} at {}", short(&head)));
-    let against = if other == "HEAD" { &repo.default_branch } else { short(other) };
+    let name =
+        branch.map_or(text::short_id(&head).to_owned(), |branch| format!("{branch} at {}", text::short_id(&head)));
+    let against = if other == "HEAD" { &repo.default_branch } else { text::short_id(other) };
     let base = mirror.merge_base(other, &head);
     let base = base.ok_or_else(|| Error::input(format!("{name} has no history in common with {against}")))?;
     let first = mirror.first_commit(&base, &head)?;

@@ -4,10 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{
-    Category, Condition, Disposition, Finding, GateAnswer, GateOutcome, IntentAlignment, Reason, Report, Severity,
-    Side, Verdict, text,
+    Category, Condition, Disposition, Finding, GateAnswer, GateOutcome, IntentAlignment, Open, Reason, Report,
+    Severity, Side, Verdict, text,
 };
-use crate::report::terminal::Open;
 
 /// A result lands in a model's context, where room is dear.
 const MAX_FINDINGS: usize = 25;

@@ -94,7 +94,7 @@ impl Tools {
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let tools = self.clone();
-        review::blocking(move || work(&tools)).await
+        crate::task::blocking(move || work(&tools)).await
     }
 
     /// Waits for a cancelled review to stop its engines and remove its snapshot.

@@ -227,3 +227,10 @@ pub(crate) struct Intent {
     pub(crate) text: String,
     pub(crate) source: IntentSource,
 }
+
+impl Intent {
+    /// False if it is only the commit messages, which can fail no review.
+    pub(crate) fn is_stated(&self) -> bool {
+        self.source != IntentSource::CommitMessages
+    }
+}

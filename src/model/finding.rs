@@ -135,13 +135,26 @@ impl Finding {
         Claim { path, line, end_line, side, severity, category, title, rationale, quote, fix }
     }
 
-    /// `path:line`, or the path alone for a finding about the whole file.
     pub(crate) fn location(&self) -> String {
-        match self.line {
-            0 => self.path.clone(),
-            line => format!("{}:{line}", self.path),
-        }
+        location(&self.path, self.line)
     }
+}
+
+/// `path:line`, or the path alone for line 0.
+pub(crate) fn location(path: &str, line: u32) -> String {
+    if line == 0 { path.to_owned() } else { format!("{path}:{line}") }
+}
+
+/// A finding that no later review has found fixed.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Open {
+    #[serde(flatten)]
+    pub(crate) finding: Finding,
+    pub(crate) disposition: Disposition,
+    pub(crate) run: String,
+    /// The work that it was found in.
+    pub(crate) change: String,
+    pub(crate) simulated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CheckResult, Comparison, Content, Depth, Disposition, Error, FileRole, FileStatus, Finding, Intent, Result, Risk,
-    RubricSource, TestQuality, named_enum,
+    Call, CheckResult, Comparison, Content, Depth, Disposition, Error, FileRole, FileStatus, Finding, Intent, Result,
+    Risk, RubricSource, TestQuality, Usage, named_enum, thousandths,
 };
 
 pub(crate) const REPORT_SCHEMA: u32 = 1;
@@ -133,6 +133,15 @@ pub(crate) struct RunUsage {
     /// The cost of the calls whose price is known; null if none is.
     pub(crate) usd: Option<f64>,
     pub(crate) seconds: f64,
+}
+
+impl RunUsage {
+    pub(crate) fn of(calls: &[Call], seconds: f64) -> Self {
+        let paid = || calls.iter().filter(|call| !call.cached);
+        let Usage { input_tokens, output_tokens, usd } = paid().fold(Usage::default(), |sum, call| sum + call.usage);
+        let usd = usd.map(|usd| (usd * 1e6).round() / 1e6);
+        Self { calls: paid().count(), input_tokens, output_tokens, usd, seconds: thousandths(seconds) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

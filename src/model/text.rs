@@ -60,6 +60,11 @@ pub(crate) fn sample<S: AsRef<str>>(items: &[S]) -> String {
     }
 }
 
+/// The start of a commit's id, by which people know it.
+pub(crate) fn short_id(id: &str) -> &str {
+    id.get(..8).unwrap_or(id)
+}
+
 /// The candidate that a mistyped word most likely meant.
 pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();

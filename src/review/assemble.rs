@@ -17,7 +17,7 @@ use crate::engine::Caller;
 use crate::model::{
     Call, ChangeSummary, CheckOutcome, CheckSummary, Disposition, EngineStatus, EngineSummary, FileChange, FileSummary,
     Finding, IntentAlignment, LineKind, REPORT_SCHEMA, Raised, Reason, Report, RubricSummary, RunUsage, Snr, Stage,
-    Step, Time, Usage, thousandths,
+    Step, Time, thousandths,
 };
 use crate::store::{OpenFinding, Run};
 
@@ -73,7 +73,7 @@ impl Results<'_> {
             verdict: outcome.verdict,
             reasons: outcome.reasons,
             warnings: warnings::gather(&self, &snr),
-            usage: self.usage(&calls),
+            usage: RunUsage::of(&calls, jiff::Timestamp::now().duration_since(self.started_at).as_secs_f64()),
             intent: scope.intent.clone(),
             intent_alignment: self.intent_alignment(),
             agreement: outcome.agreement,
@@ -197,19 +197,6 @@ impl Results<'_> {
         let noise = self.judged.iter().filter(|it| it.disposition != Disposition::Reported && from_engines(it) > 0);
         let low = ratio.is_some_and(|ratio| ratio < LOW_SNR) && noise.count() >= MIN_NOISE;
         Snr { raw, kept, shipped: reported().filter(|count| *count > 0).count(), ratio: ratio.map(thousandths), low }
-    }
-
-    fn usage(&self, calls: &[Call]) -> RunUsage {
-        let paid = || calls.iter().filter(|call| !call.cached);
-        let Usage { input_tokens, output_tokens, usd } = paid().fold(Usage::default(), |sum, call| sum + call.usage);
-        let seconds = thousandths(jiff::Timestamp::now().duration_since(self.started_at).as_secs_f64());
-        RunUsage {
-            calls: paid().count(),
-            input_tokens,
-            output_tokens,
-            usd: usd.map(|usd| (usd * 1e6).round() / 1e6),
-            seconds,
-        }
     }
 
     fn change(&self) -> ChangeSummary {

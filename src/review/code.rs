@@ -5,17 +5,23 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::change::syntax::{self, Definition, Outline};
 use crate::checks::mask;
-use crate::model::{Change, FileChange, FileRole, LineKind, Side, Source, Tree};
+use crate::model::{Change, Error, FileChange, FileRole, LineKind, Side, Source, Tree};
 
 pub(super) struct Code {
     pub(super) change: Change,
     pub(super) head: Option<Arc<dyn Tree>>,
     documents: Mutex<HashMap<(String, Side), Arc<Document>>>,
+    read_error: OnceLock<Error>,
 }
 
 impl Code {
     pub(super) fn new(change: Change, head: Option<Arc<dyn Tree>>) -> Self {
-        Self { change, head, documents: Mutex::default() }
+        Self { change, head, documents: Mutex::default(), read_error: OnceLock::new() }
+    }
+
+    /// If a file could not be read, a finding about it was rejected for no fault of its own.
+    pub(super) fn read_error(&self) -> Option<Error> {
+        self.read_error.get().cloned()
     }
 
     pub(super) fn has(&self, path: &str) -> bool {
@@ -28,7 +34,9 @@ impl Code {
         let load = || {
             let source = match (self.change.file(path), &self.head) {
                 (Some(file), _) => file.source(side).clone(),
-                (None, Some(head)) if side == Side::New => head.read(path).unwrap_or_default(),
+                (None, Some(head)) if side == Side::New => {
+                    head.read(path).map_err(|error| self.read_error.set(error)).unwrap_or_default()
+                }
                 (None, _) => Source::Absent,
             };
             Arc::new(Document { path: path.to_owned(), source, outline: OnceLock::new(), squeezed: OnceLock::new() })

@@ -155,7 +155,7 @@ fn mentions(code: &Code, names: &[Names]) -> Result<Mentions> {
     // Leaves room for files that are not source, which the index counts too.
     wanted.retain(|name| !head.is_common(name, 4 * MAX_FILES_PER_NAME));
     for hit in head.search(&wanted.iter().copied().collect::<Vec<_>>(), true, MAX_HITS)? {
-        if syntax::language_name(&hit.path).is_some() {
+        if syntax::Language::of(&hit.path).is_some() {
             for name in hit.text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| wanted.contains(word))
             {
                 mentions.entry(name.to_owned()).or_default().insert(hit.path.clone());

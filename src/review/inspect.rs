@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::blocking;
 use super::scope::Scope;
 use crate::checks::{self, Evidence, Inspection};
 use crate::model::{Category, Result, Tree};
+use crate::task::blocking;
 
 pub(super) async fn inspect(scope: Arc<Scope>, cancel: CancellationToken) -> Result<Inspection> {
     let mut supplied = scope.options.supplied.clone();

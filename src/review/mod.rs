@@ -52,12 +52,3 @@ pub(crate) use plan::plan;
 pub(crate) use prompt::render_template;
 pub(crate) use recording::Recording;
 pub(crate) use scope::{Answers, Options, RubricChoice, Scope, kept_intent};
-
-use crate::model::{Error, Result};
-
-/// Runs git, the store or a parser without holding up the engines' calls.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|cause| Error::failure(format!("a step of the review stopped: {cause}")))?
-}

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use super::{feedback, precedent};
-use crate::model::Result;
-use crate::report::terminal::Open;
+use crate::model::{Open, Result};
 use crate::store::Store;
 
 /// The most recently reviewed work first. Blocks.

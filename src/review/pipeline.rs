@@ -16,13 +16,14 @@ use super::memo::Memos;
 use super::recording::Recording;
 use super::scope::{Answers, Scope};
 use super::session::{RunLedger, Session};
-use super::{blocking, cluster, deliberate, fan_out, feedback, judge, normalize, rubric};
+use super::{cluster, deliberate, fan_out, feedback, judge, normalize, rubric};
 use crate::change::Export;
 use crate::config::Budget;
 use crate::engine::{Caller, CallerOptions, Pool, Workspace};
 use crate::model::{Claim, Error, Event, Events, Report, Result, RubricSource, RunDiff, Stage, Time, Verdict};
 use crate::report;
 use crate::store::Store;
+use crate::task::blocking;
 
 /// What outlives a single review.
 pub(crate) struct Services {
@@ -112,7 +113,7 @@ pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
     }
 
     enter(Stage::Verdict)?;
-    caller.ledger_error().map_or(Ok(()), Err)?;
+    caller.ledger_error().or_else(|| scope.code.read_error()).map_or(Ok(()), Err)?;
     let results = Results {
         scope: &scope,
         run: &run,

@@ -241,9 +241,8 @@ pub(super) fn apply_policy(config: &mut Config, base: Option<&dyn Tree>) -> Resu
     })
 }
 
-/// The intent, unless it is only the commit messages, which can fail no review.
 pub(super) fn stated(intent: Option<&Intent>) -> Option<&Intent> {
-    intent.filter(|intent| intent.source != IntentSource::CommitMessages)
+    intent.filter(|intent| intent.is_stated())
 }
 
 /// An intent as it may be stored and sent.

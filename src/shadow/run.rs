@@ -14,7 +14,7 @@ use crate::checks::mask;
 use crate::config::{Budget, Config, EngineSpec, POLICY_FILE, yaml};
 use crate::engine::{Caller, Failure};
 use crate::model::shadow::*;
-use crate::model::{Error, Reason, Result, Role, RunUsage, Time, Usage, text, thousandths};
+use crate::model::{Error, Reason, Result, Role, RunUsage, Time, text};
 use crate::review::Services;
 
 const SCHEMA: u32 = 1;
@@ -82,7 +82,7 @@ pub(crate) async fn run(
         return Err(Error::interrupted());
     }
     caller.ledger_error().map_or(Ok(()), Err)?;
-    report.usage = usage(&caller, started);
+    report.usage = RunUsage::of(&caller.calls(), started.elapsed().as_secs_f64());
     match compared {
         Err(Stop::Error(error)) => return Err(error),
         Err(Stop::Refused(refusal)) => return Ok(ShadowReport { refusal: Some(refusal), ..report }),
@@ -262,13 +262,6 @@ fn lowered_budget(project: &Project, config: &Config, warnings: &mut Vec<Reason>
         warnings.push(Reason::new("policy_ignored", text::one_line(&error.message)));
     }
     config.budget
-}
-
-fn usage(caller: &Caller, started: Instant) -> RunUsage {
-    let paid: Vec<Usage> = caller.calls().iter().filter(|call| !call.cached).map(|call| call.usage).collect();
-    let Usage { input_tokens, output_tokens, usd } = paid.iter().fold(Usage::default(), |sum, usage| sum + *usage);
-    let seconds = thousandths(started.elapsed().as_secs_f64());
-    RunUsage { calls: paid.len(), input_tokens, output_tokens, usd: usd.map(|usd| (usd * 1e6).round() / 1e6), seconds }
 }
 
 fn blank_report(run: String, project: &Project, materials: &Materials) -> ShadowReport {

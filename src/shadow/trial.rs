@@ -85,8 +85,9 @@ impl Bench<'_> {
             ),
         };
         // Without the copy's random name, equal runs give equal prompts.
-        let output = excerpt(&ran.output).replace(&*scratch.project.to_string_lossy(), ".");
-        let output = format!("{}\n{last_line}", mask(output.trim())).trim().to_owned();
+        let output = ran.output.replace(&*scratch.project.to_string_lossy(), ".");
+        // Masked first, since half a secret is no longer recognised.
+        let output = format!("{}\n{last_line}", excerpt(&mask(&output)).trim()).trim().to_owned();
         Measurement {
             outcome,
             tally,

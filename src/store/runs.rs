@@ -9,7 +9,8 @@ use super::calls::RUN_KEYS;
 use super::memory::{self, History};
 use super::{Fault, Store, decode, encode, table};
 use crate::model::{
-    ContentId, Disposition, Error, LogEntry, Particulars, Raised, Report, Result, RunDiff, Snr, Step, Verdict,
+    CheckResult, ContentId, Disposition, Error, LogEntry, Particulars, Raised, Report, Result, RunDiff, Snr, Step,
+    Verdict,
 };
 
 pub(super) const RUNS: TableDefinition<&str, &[u8]> = TableDefinition::new("runs");
@@ -58,7 +59,10 @@ impl Run {
 
     /// Whether it failed for a reason that the gate remembers, besides findings.
     pub(super) fn has_lasting_failure(&self) -> bool {
-        self.report.reasons.iter().any(|reason| matches!(reason.code.as_str(), "check_failed" | "intent_failed"))
+        let Report { verdict, reasons, checks, .. } = &self.report;
+        // A refusal is given as the only reason, although the checks ran.
+        *verdict == Verdict::Refused && checks.iter().any(|check| check.result == CheckResult::Fail)
+            || reasons.iter().any(|reason| matches!(reason.code.as_str(), "check_failed" | "intent_failed"))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use ast_grep_language::SupportLang;
 
+use crate::change::classify::{extension, file_name};
 use crate::model::named_enum;
 
 named_enum! {
@@ -20,11 +21,10 @@ named_enum! {
 
 impl Language {
     pub(crate) fn of(path: &str) -> Option<Self> {
-        let name = path.rsplit('/').next()?;
-        if matches!(name, "Rakefile" | "Gemfile") {
+        if matches!(file_name(path), "Rakefile" | "Gemfile") {
             return Some(Self::Ruby);
         }
-        Some(match name.rsplit_once('.')?.1 {
+        Some(match extension(path) {
             "rs" => Self::Rust,
             "py" | "pyi" | "pyw" => Self::Python,
             "js" | "jsx" | "mjs" | "cjs" => Self::JavaScript,

@@ -23,10 +23,6 @@ pub(crate) use prose::Layers;
 
 const MAX_BYTES: usize = 1024 * 1024;
 
-pub(crate) fn language_name(path: &str) -> Option<&'static str> {
-    Language::of(path).map(Language::as_str)
-}
-
 /// A syntax tree. Where the source is faulty or partial, it holds error nodes.
 pub(crate) struct Parsed {
     pub(crate) language: Language,

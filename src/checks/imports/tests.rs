@@ -98,6 +98,8 @@ fn leaves_what_resolves_or_only_looks_like_an_import() {
             "package cart\nimport (\n\"net/http\"\n\"x.io/log/v\"\n\"x.io/shop/cart\"\n)\nfunc f() { sumAll() }\n",
         ),
         ("java/app/A.java", "import shop.Cart;\nimport java.util.List;\nclass A {}\n"),
+        ("java/app/A.java", "import web.Manifest;\nclass A {}\n"),
+        ("a.go", "package a\nimport \"x.io/java/shop\"\n"),
         ("lib/a.rb", "require 'json'\nrequire_relative 'cart'\n"),
         ("lib/till.rb", "class Till < Base\n  def pay\n    recount(1)\n  end\nend\n"),
         ("lib/till.rb", "def pay\n  puts(1)\n  app.run { mount(1) }\nend\n"),
@@ -126,6 +128,9 @@ fn what_may_have_another_origin_is_a_hint() {
         package().add("requirements.txt", "PyYAML\nquick-json\n"),
         member().keep("web/b.js", "require('./db').reopen = () => 1;\n"),
         repository().add("shop/contrib/a.py", "import fastjsonx\n"),
+        package().keep("setup.py", ""),
+        repository().add("src/a.rs", "#[cfg(feature = \"gpu\")]\nmod gpu {\n    use magic_json::Value;\n}\n"),
+        repository().add("shop/a.py", "class Checks:\n    def f(self):\n        self.assertTrue(1)\n"),
         repository().add("web/a.js", "trackVisit(document.title);\n"),
         repository().add("c/a.c", "#include \"zlib.h\"\n").add("Makefile", "LIBS = -lz\n"),
     ] {
@@ -162,4 +167,26 @@ fn an_import_that_the_repository_already_had_is_not_new() {
 fn a_patch_alone_cannot_be_checked() {
     let change = repository().add("shop/a.py", "import magic\n").patch_only();
     assert_eq!(change.outcome("unknown_imports").result, CheckResult::NotChecked);
+}
+
+#[test]
+fn a_library_gets_no_benefit_of_the_doubt_for_what_a_model_wrote() {
+    let change = repository().keep("setup.py", "").add("shop/a.py", "import fastjsonx\n").ai_written();
+    assert_eq!(change.found("unknown_imports"), ["shop/a.py:1 MEDIUM"]);
+}
+
+#[test]
+fn one_missing_package_is_one_finding() {
+    let change = repository().add("web/a.ts", "import 'magic';\n").add("web/b.ts", "\nimport 'magic/deep';\n");
+    assert_eq!(change.found("unknown_imports"), ["web/a.ts:1 HIGH"]);
+    assert!(change.outcome("unknown_imports").findings[0].claim.rationale.ends_with("holds at web/b.ts:2."));
+}
+
+#[test]
+fn a_package_may_put_an_object_in_the_place_of_a_module() {
+    let change = repository().keep("shop/__init__.py", "cart = Proxy()\n");
+    assert_eq!(
+        change.add("shop/a.py", "from shop import cart\ncart.grand_total()\n").found("unknown_imports"),
+        [""; 0]
+    );
 }

@@ -204,3 +204,17 @@ fn a_value_that_is_probably_the_developers_own_gives_a_hint() {
     let cache = Fixture::new().add("cache.py", "a = pickle.loads(db[key])\ndb[key] = pickle.dumps(a)\n");
     assert_eq!(cache.found("syntax_rules"), ["cache.py:1 MEDIUM?"]);
 }
+
+#[test]
+fn a_value_that_the_program_computes_gives_a_hint_unless_it_comes_from_outside() {
+    let found = |value: &str| {
+        let code = format!("def pack(name):\n    part = {value}\n    os.system('tar cf ' + part)\n");
+        Fixture::new().add("a.py", &code).found("syntax_rules")
+    };
+    assert_eq!(found("today()"), ["a.py:3 HIGH?"]);
+    for value in ["name.strip()", "input()", "form.query['a']"] {
+        assert_eq!(found(value), ["a.py:3 HIGH"], "{value}");
+    }
+    let console = Fixture::new().add("a.js", "function _eval(script) { return eval(script); }\n");
+    assert_eq!(console.found("syntax_rules"), ["a.js:1 MEDIUM?"]);
+}

@@ -129,3 +129,14 @@ proptest! {
         prop_assert!(!masked.contains(&token()));
     }
 }
+
+#[test]
+fn what_a_test_calls_fake_is_minor() {
+    let line = |name: &str| format!("{name} = '{}'\n", token());
+    let found = |path: &str, text: &str| Fixture::new().add(path, text).found("secrets");
+    assert_eq!(found("tests/test_a.py", &line("fake_token")), ["tests/test_a.py:1 LOW"]);
+    assert_eq!(found("tests/test_a.py", &line("token")), ["tests/test_a.py:1 HIGH"]);
+    assert_eq!(found("a.py", &line("fake_token")), ["a.py:1 HIGH"]);
+    assert_eq!(found("slapdtest/a.key", &key("\n")), ["slapdtest/a.key:2 LOW"]);
+    assert_eq!(found("latest/a.key", &key("\n")), ["latest/a.key:2 HIGH"]);
+}

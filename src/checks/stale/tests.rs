@@ -170,3 +170,16 @@ fn catches_a_use_of_a_deleted_file() {
         .keep("CHANGELOG.md", "Removed tools/pack.sh\n");
     assert_eq!(change.found("stale_refs"), ["web/a.js:1 HIGH", "Makefile:2 MEDIUM"]);
 }
+
+#[test]
+fn a_package_or_crate_may_take_the_removed_name() {
+    let go = "package a\nimport (\n\t\"encoding/hex\"\n)\nfunc f() { hex.Decode() }\n";
+    let rust = "fn f() { waker::new(); }\n";
+    for change in [
+        Fixture::new().edit("a.go", "package a\nvar hex = 1\n", go),
+        Fixture::new().edit("src/a.rs", "fn waker() {}\n", rust),
+    ] {
+        let found = change.found("stale_refs");
+        assert!(found.iter().all(|found| found.ends_with('?')), "{found:?}");
+    }
+}

@@ -51,6 +51,7 @@ fn leaves_look_alikes() {
         ("a.kt", "val text = \"TODO()\"\n"),
         ("tests/test_a.py", "def pay():\n    raise NotImplementedError\n"),
         ("fixtures/a.rs", "fn pay() { todo!() }\n"),
+        ("templates/task.js", "function run() {\n  // your logic here\n}\n"),
         ("README.md", "fn pay() { todo!() }\n"),
     ] {
         assert_eq!(found(path, text), [""; 0], "{text}");
@@ -107,4 +108,14 @@ fn files_without_a_sound_tree_are_listed() {
     let change =
         Fixture::new().add("a.kt", "val a = 1\n").add("b.py", "def f(:\n").add("c.py", "a = 1\n").add("d.md", "a\n");
     assert_eq!(change.inspect().unwrap().read_as_text, ["a.kt", "b.py"]);
+}
+
+#[test]
+fn one_part_of_a_plug_in_or_an_idle_callback_is_a_hint() {
+    let plug_in = Fixture::new().add("a.py", "def restore():\n    raise NotImplementedError\n");
+    let plug_in = plug_in.keep("b.py", "def restore():\n    go()\n");
+    assert_eq!(plug_in.found("stub_scan"), ["a.py:2 MEDIUM?"]);
+    assert_eq!(plug_in.ai_written().found("stub_scan"), ["a.py:2 HIGH"]);
+    let callback = "function start() {\n  watch({\n    onstop: function() {\n      // TODO\n    }\n  });\n}\n";
+    assert_eq!(found("a.js", callback), ["a.js:4 MEDIUM?"]);
 }

@@ -62,6 +62,8 @@ fn leaves_look_alikes() {
         edited("def test_empty", "@pytest.mark.skipif(WINDOWS, reason='no')\ndef test_empty"),
         edited("def test_empty", "# @pytest.mark.skip\nMARK = '@pytest.mark.skip'\ndef test_empty"),
         edited("    assert total() == 3", "    if WINDOWS:\n        pytest.skip()\n    assert total() == 3"),
+        edited("def test_empty", "@pytest.mark.xfail(reason='old', condition=PY2)\ndef test_empty"),
+        Fixture::new().edit("a.test.js", "it('a', f);\n", "if (old) {\n  describe.skip('b', f);\n}\nit('a', f);\n"),
         Fixture::new().delete(PATH, SUITE).add("tests/test_moved.py", SUITE),
         Fixture::new().delete("tests/fixtures/test_a.py", SUITE),
     ] {
@@ -105,4 +107,11 @@ fn each_aspect_costs_at_most_its_weight() {
     ];
     assert_eq!(costs, expected);
     assert_eq!(quality.score, 34);
+}
+
+#[test]
+fn tests_that_go_from_many_files_make_one_finding() {
+    let change = (0..4).fold(Fixture::new(), |change, n| change.delete(&format!("tests/test_{n}.py"), SUITE));
+    let titles: Vec<String> = change.outcome("test_delta").findings.into_iter().map(|it| it.claim.title).collect();
+    assert_eq!(titles, ["8 tests removed from 4 files"]);
 }

@@ -10,8 +10,8 @@ use crate::cli::{Place, block_on, history};
 use crate::config::file;
 use crate::daemon::Client;
 use crate::model::wire::{Import, NewJudgment, ProposalChoice, RunView, Undone};
-use crate::model::{LogEntry, Result, text};
-use crate::report::terminal::{self, Open};
+use crate::model::{LogEntry, Open, Result, text};
+use crate::report::terminal;
 use crate::review::feedback::Judgment;
 use crate::store::RunSummary;
 

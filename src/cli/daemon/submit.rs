@@ -176,8 +176,18 @@ pub(super) async fn send_local_change<T: DeserializeOwned>(
         _ => return Err(Error::failure(format!("no diff can be made of {}", change.description))),
     };
     // A diff has no trailers, and the author must still not review its own code.
-    let author = Authorship::find(None, &change.commits, repository)?.models.pop().map(|model| model.label);
-    let diff = Some(text::decode(&patch).into_owned());
+    let models = Authorship::find(None, &change.commits, repository)?.models;
+    let (author, header) = match &models[..] {
+        [] => (None, String::new()),
+        [only] => (Some(only.label.clone()), String::new()),
+        // The request has room for one author, so several go in a commit message above the diff.
+        several => {
+            let trailers: String =
+                several.iter().map(|model| format!("    Co-authored-by: {}\n", model.label)).collect();
+            (None, format!("commit {:040}\n\n{trailers}\n", 0))
+        }
+    };
+    let diff = Some(header + &text::decode(&patch));
     client.post(&[route], &Submission { diff, author_model: request.author_model.clone().or(author), ..request }).await
 }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
-use url::{Host, Url};
+use url::Url;
 
 use super::entry::{Auth, Kind, Limits, Prices};
 use super::script::Script;
@@ -90,12 +90,7 @@ pub(crate) struct ApiSpec {
 
 impl ApiSpec {
     pub(crate) fn is_loopback(&self) -> bool {
-        match self.base_url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
+        crate::config::is_loopback(&self.base_url)
     }
 }
 

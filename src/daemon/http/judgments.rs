@@ -13,8 +13,7 @@ use crate::change::NO_REPOSITORY;
 use crate::daemon::problem::{Outcome, Problem};
 use crate::model::Permission::{Judge, Read};
 use crate::model::wire::{Import, Imported, NewJudgment, Nothing, ProposalChoice, RunView, Undone};
-use crate::model::{Error, Lesson, LogEntry, Result, Worth};
-use crate::report::terminal::Open;
+use crate::model::{Error, Lesson, LogEntry, Open, Result, Worth};
 use crate::review::feedback::{self, Judgment};
 
 pub(super) fn routes() -> Vec<Route> {

@@ -3,9 +3,7 @@
 use std::collections::HashSet;
 
 use crate::daemon::{Daemon, repos};
-use crate::model::{
-    EngineStatus, IntentSource, Order, Over, Repo, Report, Result, Schedule, Subject, Time, Verdict, text,
-};
+use crate::model::{EngineStatus, Order, Over, Repo, Report, Result, Schedule, Subject, Time, Verdict, text};
 use crate::store::Run;
 
 pub(super) struct Selected {
@@ -172,7 +170,7 @@ pub(super) fn order_like(repo: &Repo, run: &Run, subject: Subject) -> Order {
     let Run { report, lineage, author_model, .. } = run;
     Order {
         branch: report.change.branch.clone(),
-        intent: report.intent.as_ref().filter(|it| it.source != IntentSource::CommitMessages).map(|it| it.text.clone()),
+        intent: report.intent.as_ref().filter(|it| it.is_stated()).map(|it| it.text.clone()),
         recipe: report.recipe.clone(),
         author_model: author_model.clone(),
         allow_large: report.reasons.iter().all(|reason| reason.code != "too_large"),

@@ -194,6 +194,19 @@ proptest! {
 }
 
 #[test]
+fn fuzzed_answers_for_pair_and_shadow_are_read_or_refused() {
+    let samples = [
+        r#"{"files": [{"path": "a.c", "content": "```c\nint a;\n```"}], "card": "Done"}"#,
+        r#"{"algorithms": [{"name": "a", "correct": true}], "gaps": [{"kind": "x"}], "recommendation": "merge"}"#,
+        r#"{"edits": [{"path": "a.py", "old": "a", "new": "b"}], "explanation": "Fixed", "ruling": "upheld"}"#,
+    ];
+    crate::testing::fuzz(&samples, |text| {
+        let _ = (super::shadow::draft(text, &["a.c".into()]), super::shadow::assessment(text));
+        let _ = (super::fix::fix(text), super::fix::confirmation(text));
+    });
+}
+
+#[test]
 fn fuzzed_answers_are_read_or_refused() {
     let found = with(with(finding("It fails"), "end_line", json!("4-9")), "quote", json!("```\n 3 + x = {1}\n```"));
     let reviewed =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::Caller;
-use crate::model::{Call, Error, Result};
+use crate::model::{Call, Result};
 
 /// Calls block.
 pub(crate) trait Ledger: Send + Sync {
@@ -32,8 +32,7 @@ impl Caller {
         work: impl FnOnce(&dyn Ledger) -> Result<T> + Send + 'static,
     ) -> Option<T> {
         let ledger = Arc::clone(&self.options.ledger);
-        let finished = tokio::task::spawn_blocking(move || work(ledger.as_ref())).await;
-        let result = finished.unwrap_or_else(|cause| Err(Error::failure(format!("the store failed: {cause}"))));
+        let result = crate::task::blocking(move || work(ledger.as_ref())).await;
         result.map_err(|error| self.state().ledger_error.get_or_insert(error).kind).ok()
     }
 }

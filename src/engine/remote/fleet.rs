@@ -18,6 +18,7 @@ use crate::config::EngineSpec;
 use crate::engine::{Purse, Workspace};
 use crate::keyed::KeyedLocks;
 use crate::model::{EngineIdentity, Error, FleetView, Result, Shortage, WorkerView, text};
+use crate::task::blocking;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const TROUBLE_SHOWN_FOR: Duration = Duration::from_secs(10);
@@ -189,8 +190,7 @@ impl Fleet {
             _ => {}
         }
         let (tree, _packer) = (workspace.tree.clone(), self.packers.acquire().await);
-        let packed = tokio::task::spawn_blocking(move || archive::pack(tree.as_ref())).await;
-        let (file, sha256) = packed.map_err(Fault::unusable)?.map_err(Fault::unusable)?;
+        let (file, sha256) = blocking(move || archive::pack(tree.as_ref())).await.map_err(Fault::unusable)?;
         let about = ObjectMetadata { name: object.clone(), description: Some(sha256.clone()), ..Default::default() };
         let stored =
             self.link.snapshots.put(about, &mut tokio::fs::File::from_std(file)).await.map_err(Fault::passing)?;

@@ -2,7 +2,7 @@
 
 use super::page::{BOLD, CYAN, DIM, PLAIN, Page, YELLOW, verdict_style};
 use super::review::{finding, headline};
-use crate::model::{Call, Disposition, Finding, Step, text};
+use crate::model::{Call, Disposition, Finding, Open, Step, text};
 use crate::store::RunSummary;
 
 pub(crate) fn runs(runs: &[RunSummary], with_repository: bool) -> String {
@@ -62,18 +62,6 @@ pub(crate) fn explanation(explanation: &Explanation, width: usize) -> String {
         explanation.finding.fix_prompt.lines().for_each(|line| page.line(&[(PLAIN, line)]));
     }
     page.finish()
-}
-
-/// A finding that no later review has found fixed.
-#[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-pub(crate) struct Open {
-    #[serde(flatten)]
-    pub(crate) finding: Finding,
-    pub(crate) disposition: Disposition,
-    pub(crate) run: String,
-    /// The work that it was found in.
-    pub(crate) change: String,
-    pub(crate) simulated: bool,
 }
 
 pub(crate) fn open_findings(findings: &[Open], width: usize) -> String {

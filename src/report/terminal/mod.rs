@@ -13,7 +13,7 @@ pub(crate) mod shadow;
 
 pub(crate) use fleet::fleet;
 pub(crate) use gate::{gate, signoff};
-pub(crate) use history::{Explanation, Open, calls, explanation, open_findings, runs};
+pub(crate) use history::{Explanation, calls, explanation, open_findings, runs};
 pub(crate) use learning::{advice, applied, calibration, evaluation, judgment, trust};
 pub(crate) use page::{remark, sentence};
 pub(crate) use review::review;
