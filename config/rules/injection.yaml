@@ -25,7 +25,7 @@ rules:
           all:
             - regex: &sql '(?s)^[^"''`]*["''`][ \t\r\n"''(]*(?i-u:select\s|insert\s+(?:or \w+ )?into\s|update\s+[!-~]+\s+set\s|delete\s+from\s)'
             - regex: &clause '(?i-u:\s(?:where|values|set)[\s(])'
-            - not: &made-safe {regex: '(?i-u:placeholder|escape|quote|sanitiz|\bint\(|\bparam\b|parameteriz|formatter\.|\.join\(|\.repeat\()'}
+            - not: &made-safe {regex: '(?i-u:placeholder|marks\b|escape|quote|sanitiz|\bint\(|\bparam\b|parameteriz|formatter\.|\.join\(|\.repeat\(|[= ]\$1\b)'}
       # A clause that is appended has no verb of its own.
       - languages: [python]
         keywords: &appending ['" where ', '" and ', '" or ', "' where ", "' and ", "' or ", "` where ", "` and ", "` or "]

@@ -93,14 +93,16 @@ impl Version {
     pub(super) fn headers(&self, line: u32) -> impl Iterator<Item = u32> {
         let text = self.line(line);
         let mut depth = text.len() - text.trim_start().len();
-        (line.saturating_sub(MAX_BLOCK_LINES)..line).rev().filter(move |&above| {
-            let code = self.code(above).trim_start();
-            let continues = code.is_empty() || code.starts_with([')', ']', '{', '"', '\'']) || code == "where";
-            let opens = !continues && self.indent(above) < depth;
-            if opens {
-                depth = self.indent(above);
-            }
-            opens
+        let mut lines_above = (line.saturating_sub(MAX_BLOCK_LINES)..line).rev();
+        std::iter::from_fn(move || {
+            let opens = |&above: &u32| {
+                let code = self.code(above).trim_start();
+                let continues = code.is_empty() || code.starts_with([')', ']', '{', '"', '\'']) || code == "where";
+                !continues && self.indent(above) < depth
+            };
+            let header = if depth == 0 { None } else { lines_above.find(opens) }?;
+            depth = self.indent(header);
+            Some(header)
         })
     }
 

@@ -136,7 +136,11 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, providers: &P
             // Which of two modules of one name wins depends on how the program is started.
             let has_rival = |top: &str| {
                 let sibling = exists(providers.paths, &normalise(&format!("{}/{top}.py", folder(unit.path))));
-                is_standard_module(top, import.language) || sibling.is_some_and(|sibling| sibling != path)
+                let is_shadowing =
+                    sibling == Some(path) && exists(providers.paths, &format!("{top}/__init__.py")).is_some();
+                is_standard_module(top, import.language)
+                    || is_shadowing
+                    || sibling.is_some_and(|sibling| sibling != path)
             };
             let is_scope_known = path != unit.path && !package.is_some_and(has_rival);
             for &(name, line) in import.names.iter().filter(is_new) {
@@ -167,7 +171,9 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, providers: &P
                 let mut suspect = Suspect::package(unit, import.line, package, severity);
                 suspect.is_scope_known &= match import.language {
                     Language::Rust => {
-                        !rust::has_glob(unit.head().all_code()) && !rust::is_optional(import, unit.head())
+                        !rust::has_glob(unit.head().all_code())
+                            && !rust::is_optional(import, unit.head())
+                            && rust::is_of_a_crate(unit.path)
                     }
                     // A library may ship modules for users who have a package, or get it through another.
                     Language::Python => scene.evidence.ai_written || !providers.is_python_library()?,
@@ -238,6 +244,10 @@ fn exports(tree: &dyn Tree, paths: &[String], module: &str, name: &str) -> Resul
     let source = tree.read(module)?;
     let is_plain = matches!(Language::of(module).map(Language::family), Some(Language::Python | Language::JavaScript));
     let Some(text) = source.whole().filter(|_| is_plain && !name.starts_with("__")) else { return Ok(true) };
+    // Such a file stands in for a compiled module, or is generated.
+    if is_private_python_module(module) && !text.contains("def ") {
+        return Ok(true);
+    }
     let is_submodule =
         stem(module) == "__init__" && !starting_with(paths, &format!("{}/{name}", folder(module))).is_empty();
     let is_also_an_object =
@@ -247,6 +257,10 @@ fn exports(tree: &dyn Tree, paths: &[String], module: &str, name: &str) -> Resul
         || holds(text, name)
         || has_open_exports(text)
         || is_also_an_object())
+}
+
+pub(super) fn is_private_python_module(path: &str) -> bool {
+    re!(r"(?:^|/)_[a-z]\w*\.py$").is_match(path)
 }
 
 /// Whether a module can export names that its text does not hold.

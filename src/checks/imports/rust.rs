@@ -37,6 +37,11 @@ pub(super) fn is_local_name(name: &str, language: Language, version: &Version) -
             || re!(r"(\w+)::\{[^;]*?\bself\b").all(code).any(|module| module == name))
 }
 
+/// A file that lies elsewhere is a script, which names its packages in some way of its own.
+pub(super) fn is_of_a_crate(path: &str) -> bool {
+    re!(r"(?:^|/)(?:src|tests|benches)/|(?:^|/)(?:build|lib|main)\.rs$").is_match(path)
+}
+
 /// Whether it is compiled only with some feature or on some system, whose build may never be tried.
 pub(super) fn is_optional(import: &Import, version: &Version) -> bool {
     let is_gated = |line: u32| re!(r"#!?\[cfg\((?:[^t]|target)").is_match(version.code(line));

@@ -16,7 +16,7 @@ pub(super) fn is_probably_trusted(rule: &str, path: &str, node: Node) -> bool {
         "sql-injection" => {
             re!(r"(?:dialects?|migrations?)/").is_match(path)
                 || re!(r"(?i)information_schema|sqlite_(?:master|sequence)|\bpg_[a-z]+").is_match(node.text())
-                || inserts_only_own_fields(node) && has_no_peer()
+                || (inserts_only_own_fields(node) || is_computed_here(node)) && has_no_peer()
         }
         // It reads back what it wrote, or is a worker that is handed its job.
         "unsafe-deserialisation" => {
@@ -27,7 +27,8 @@ pub(super) fn is_probably_trusted(rule: &str, path: &str, node: Node) -> bool {
         "code-injection" => is_meant_to_evaluate(node) || inserts_only_locals(node) && has_no_peer(),
         "tls-disabled" => re!(r"Verify(?:PeerCertificate|Connection)|checkServerIdentity|fingerprint").is_match(file),
         "built-html" => !re!(r"\blocation\.|\.value\b|\b(?:params|query|data|response|user)").is_match(node.text()),
-        "unsafe-yaml" => false,
+        // Whoever spells out `unsafe` has thought about the source.
+        "unsafe-yaml" => re!(r"(?i)unsafe").is_match(node.text()) && has_no_peer(),
         // The other rules see a request, or are the repository's own.
         _ => return false,
     };
@@ -40,13 +41,15 @@ fn inserts_only_own_fields(node: Node) -> bool {
     variables.peek().is_some() && variables.all(|name| matches!(name, "self" | "this"))
 }
 
-/// Whether the program itself computes every value in the call's first argument: none is a
-/// parameter, comes from outside the file, or is read from the user.
 fn inserts_only_locals(call: Node) -> bool {
-    let Some(argument) = call.field("arguments").and_then(|list| list.children().first().copied()) else {
-        return false;
-    };
-    let scope = call.ancestors().filter(|outer| outer.is_function()).last().or(call.ancestors().last()).unwrap_or(call);
+    call.field("arguments").and_then(|list| list.children().first().copied()).is_some_and(is_computed_here)
+}
+
+/// Whether the program itself computes every value in an expression: none is a parameter, comes
+/// from outside the function, or is read from the user.
+fn is_computed_here(argument: Node) -> bool {
+    let scope = argument.ancestors().filter(|outer| outer.is_function()).last().or(argument.ancestors().last());
+    let scope = scope.unwrap_or(argument);
     let value_of = |name: &str| {
         scope.walk(|node| node.text().contains(name)).find_map(|node| match node.kind() {
             "assignment" | "assignment_expression" if node.field_text("left") == name => node.field("right"),

@@ -4,6 +4,8 @@ mod detect;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 use detect::{Kind, Secret};
 pub(crate) use detect::{MARKER as MASKED, mask};
 
@@ -17,12 +19,16 @@ use crate::model::{Category, Certainty, FileRole, Hunk, LineKind, Severity};
 const NEARBY_LINES: usize = 4;
 
 pub(super) fn check(scene: &Scene) -> Observed {
-    Observed::flags(
-        scene.units.iter().flat_map(|unit| unit.file.real_hunks().flat_map(move |hunk| in_hunk(unit, hunk))),
-    )
+    Observed::flags(scene.units.iter().flat_map(in_file))
 }
 
-fn in_hunk(unit: &Unit, hunk: &Hunk) -> Vec<Flag> {
+fn in_file(unit: &Unit) -> Vec<Flag> {
+    let mut seen = BTreeSet::new();
+    unit.file.real_hunks().flat_map(|hunk| in_hunk(unit, hunk, &mut seen)).collect()
+}
+
+/// `seen` holds the secrets that the file was already faulted for, with how gravely.
+fn in_hunk(unit: &Unit, hunk: &Hunk, seen: &mut BTreeSet<(String, Severity, Certainty)>) -> Vec<Flag> {
     let lines: Vec<_> = hunk.lines.iter().filter(|line| line.kind != LineKind::Removed).collect();
     let text = lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
     let mut flags = Vec::new();
@@ -44,7 +50,10 @@ fn in_hunk(unit: &Unit, hunk: &Hunk) -> Vec<Flag> {
         let nearby = &lines[index.saturating_sub(NEARBY_LINES)..lines.len().min(index + NEARBY_LINES + 1)];
         let is_local = nearby.iter().any(|line| re!(r#"["'](?:localhost|127\.0\.0\.1)["']"#).is_match(&line.text));
         let is_doubtful = match kind {
-            Kind::Assigned => is_local && certainty == Certainty::Inference || is_foreign(unit.path, &unit.file.new),
+            Kind::Assigned => {
+                let is_for_testing = re!(r"[/_.-]test(?:ing)?[/_.-]").is_match(unit.path);
+                is_for_testing || is_local && certainty == Certainty::Inference || is_foreign(unit.path, &unit.file.new)
+            }
             // Documentation in the source shows throwaway keys.
             Kind::PrivateKey => {
                 is_foreign(unit.path, &unit.file.new)
@@ -53,6 +62,9 @@ fn in_hunk(unit: &Unit, hunk: &Hunk) -> Vec<Flag> {
             Kind::Issued(_) | Kind::Opaque => false,
         };
         let certainty = if is_doubtful { Certainty::Hint } else { certainty };
+        if !seen.insert((value.to_owned(), severity, certainty)) {
+            continue;
+        }
         let what = match kind {
             Kind::Issued(name) => name,
             Kind::PrivateKey => "private key",

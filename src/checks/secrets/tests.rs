@@ -140,3 +140,9 @@ fn what_a_test_calls_fake_is_minor() {
     assert_eq!(found("slapdtest/a.key", &key("\n")), ["slapdtest/a.key:2 LOW"]);
     assert_eq!(found("latest/a.key", &key("\n")), ["latest/a.key:2 HIGH"]);
 }
+
+#[test]
+fn a_file_is_faulted_once_for_each_secret() {
+    let text = format!("a = '{0}'\nb = '{0}'\n", token());
+    assert_eq!(Fixture::new().add("a.py", &text).add("b.py", &text).found("secrets"), ["a.py:1 HIGH", "b.py:1 HIGH"]);
+}

@@ -112,7 +112,12 @@ impl<'a> Gone<'a> {
         let is_declared = deps::added(head.scene).iter().any(|new| canonical(&new.name) == canonical(self.needle()));
         let is_vendored = is_foreign(self.path, &Source::Absent)
             && Language::of(self.path).map(Language::family) == Some(Language::C);
-        is_declared || is_vendored || head.mentions.of(self.needle()).is_none_or(|hits| hits.iter().any(is_of_build))
+        let may_be_compiled = imports::is_private_python_module(self.path)
+            && head.paths.iter().any(|path| matches!(extension(path), "c" | "cpp" | "pyx" | "rs"));
+        is_declared
+            || is_vendored
+            || may_be_compiled
+            || head.mentions.of(self.needle()).is_none_or(|hits| hits.iter().any(is_of_build))
     }
 
     /// Whether a line of a build file runs or reads the file. It could also write, exclude or remove it.

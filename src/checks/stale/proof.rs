@@ -20,7 +20,8 @@ impl Removed<'_> {
         // To add a member to a module or a class, a line has to name it.
         let holder = self.owner.unwrap_or(stem(self.unit.path)).to_lowercase();
         let restores = |hit: &SearchHit| {
-            attaches(&hit.text, self.name)
+            let asks_first = re!(r"hasattr\(|respond_to\?|typeof ").is_match(&hit.text);
+            (asks_first || attaches(&hit.text, self.name))
                 && (hit.path == self.unit.path
                     || hit.text.to_lowercase().contains(&holder)
                     || re!(r"global|window|builtins|self|this").is_match(&hit.text))

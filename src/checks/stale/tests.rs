@@ -85,6 +85,12 @@ fn a_name_that_may_have_another_origin_is_a_hint() {
         renamed("cart.py", method).keep("a.py", "from other import Cart\nCart.cart_total()\n"),
         renamed("cart.py", method).keep("a.py", "def f(cart):\n    cart.cart_total()\n"),
         deleted().keep("web/a.js", "import './cart';\n").add(".gitignore", "web/cart.js\n"),
+        renamed(
+            "cart.py",
+            &format!(
+                "{method}    def f(self):\n        if hasattr(self, 'cart_total'):\n            self.cart_total()\n"
+            ),
+        ),
         deleted().keep("Makefile", "clean:\n\trm web/cart.js\n"),
     ] {
         let found = change.found("stale_refs");

@@ -48,6 +48,8 @@ fn leaves_look_alikes() {
         ("a.rb", "def find(a)\n  KNOWN[a] or raise NotImplementedError\nend\n"),
         ("a.py", "class Backend:\n    def pay(self):\n        raise NotImplementedError\n"),
         ("a.py", "def pay():\n    raise NotImplementedError('this protocol has no payments')\n"),
+        ("a.py", "def pay(kind):\n    if kind: raise NotImplementedError\n    go()\n"),
+        ("a.rs", "fn f() {\n    match a {\n        Card(_) => unimplemented!(),\n    }\n}\n"),
         ("a.kt", "val text = \"TODO()\"\n"),
         ("tests/test_a.py", "def pay():\n    raise NotImplementedError\n"),
         ("fixtures/a.rs", "fn pay() { todo!() }\n"),
@@ -72,6 +74,11 @@ fn a_reminder_in_working_code_only_warns() {
     let change = Fixture::new().add("a.py", "def pay():\n    # TODO: implement retries\n    send()\n");
     assert_eq!(change.found("stub_scan"), ["a.py:2 LOW"]);
     assert_eq!(change.outcome("stub_scan").result, CheckResult::Warn);
+}
+
+#[test]
+fn an_empty_hook_is_no_stub() {
+    assert_eq!(found("a.js", "class Base {\n  stop() {\n    // Not implemented\n  }\n}\n"), ["a.js:3 LOW"]);
 }
 
 #[test]

@@ -129,19 +129,19 @@ fn disabled(suite: &Suite, line: u32) -> Option<Flag> {
         r"|skip(?: \x22[^\x22]*\x22| '[^']*')?$)"
     );
     // Under a condition, it only says where the test cannot run.
-    let is_conditional = re!(r"xfail\(\s*(?:$|[^r\s]|.*\bcondition *=)|@skip\.").is_match(code)
-        || head.headers(line).any(|header| re!(r"^[\s}]*(?:if|else|unless)\b").is_match(head.code(header)));
-    let case = if is_conditional {
+    let is_conditional = || {
+        re!(r"xfail\(\s*(?:$|[^r\s]|.*\bcondition *=)|@skip\.").is_match(code)
+            || head.headers(line).any(|header| re!(r"^[\s}]*(?:if|else|unless)\b").is_match(head.code(header)))
+    };
+    let case = if !marks.is_match(code) && !calls.is_match(code) || is_conditional() {
         return None;
     } else if marks.is_match(code) {
         let is_suite = code.contains("describe");
         let last_inside = if is_suite { head.body(line).last()? } else { u32::MAX };
         suite.new.iter().find(|case| (line..=last_inside).contains(&case.line))?
-    } else if calls.is_match(code) {
+    } else {
         let header = head.headers(line).next()?;
         suite.new.iter().find(|case| case.line == header)?
-    } else {
-        return None;
     };
     // A second test of that name is a new one, such as a subclass's.
     let namesakes = |cases: &[Case]| cases.iter().filter(|other| other.name == case.name).count();
