@@ -115,25 +115,24 @@ def commit(package: Package, release: str, root: Path) -> None:
         run(*git, "tag", release, cwd=tree)
 
 
-def fetch(root: Path, group: str) -> None:
-    for package in (package for package in packages() if package.group == group):
-        repository = package.repository(root)
-        run("git", "init", repository, cwd=root)
-        (repository / ".git/info/exclude").write_text("\n".join(BUILD_PRODUCTS))
-        present = run("git", "tag", cwd=repository).split()
-        for release in package.releases:
-            if release not in present:
-                try:
-                    commit(package, release, root)
-                except subprocess.CalledProcessError as error:
-                    print(f"{package.name} {release}: {error.stderr[-300:]}", file=sys.stderr)
-                except StopIteration:
-                    print(f"{package.name} {release}: no source found", file=sys.stderr)
+def fetch(package: Package, root: Path) -> None:
+    repository = package.repository(root)
+    run("git", "init", repository, cwd=root)
+    (repository / ".git/info/exclude").write_text("\n".join(BUILD_PRODUCTS))
+    present = run("git", "tag", cwd=repository).split()
+    for release in package.releases:
+        if release not in present:
+            try:
+                commit(package, release, root)
+            except subprocess.CalledProcessError as error:
+                print(f"{package.name} {release}: {error.stderr[-300:]}", file=sys.stderr)
+            except StopIteration:
+                print(f"{package.name} {release}: no source found", file=sys.stderr)
 
 
-def review(root: Path, tribunal: Path, group: str, options: list[str]) -> None:
+def review(root: Path, tribunal: Path, chosen: list[Package], options: list[str]) -> None:
     changes = held = 0
-    for package in (package for package in packages() if package.group == group):
+    for package in chosen:
         fetched = run("git", "tag", cwd=package.repository(root)).split()
         for old, new in pairwise(release for release in package.releases if release in fetched):
             with tempfile.TemporaryDirectory() as home:
@@ -167,10 +166,12 @@ def main() -> None:
     arguments, review_options = parser.parse_known_args()
     root = arguments.folder.resolve()
     root.mkdir(parents=True, exist_ok=True)
+    chosen = [package for package in packages() if package.group == arguments.set]
     if arguments.action == "fetch":
-        fetch(root, arguments.set)
+        for package in chosen:
+            fetch(package, root)
     else:
-        review(root, arguments.tribunal.resolve(), arguments.set, review_options)
+        review(root, arguments.tribunal.resolve(), chosen, review_options)
 
 
 if __name__ == "__main__":

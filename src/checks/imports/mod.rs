@@ -22,7 +22,7 @@ pub(super) use standard::{is_built_in, is_standard_module};
 use super::Scene;
 use super::observed::{Flag, Observed};
 use super::pattern::{Pattern, re, words};
-use super::repo::{Mentions, exists, holds, normalise, starting_with, stem};
+use super::repo::{Mentions, holds, is_suffix, starting_with, stem};
 use super::unit::{Unit, is_sample};
 use super::version::Version;
 use crate::change::classify::{folder, role_of};
@@ -135,19 +135,19 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, providers: &P
                 |(name, line): &&(&str, u32)| !matches!(*name, "*" | "default") && unit.introduces(*line, *line);
             // Which of two modules of one name wins depends on how the program is started.
             let has_rival = |top: &str| {
-                let sibling = exists(providers.paths, &normalise(&format!("{}/{top}.py", folder(unit.path))));
-                let is_shadowing =
-                    sibling == Some(path) && exists(providers.paths, &format!("{top}/__init__.py")).is_some();
-                is_standard_module(top, import.language)
-                    || is_shadowing
-                    || sibling.is_some_and(|sibling| sibling != path)
+                let homes = [format!("{top}.py"), format!("{top}/__init__.py")];
+                let namesakes = providers.paths.iter().filter(|path| homes.iter().any(|home| is_suffix(path, home)));
+                is_standard_module(top, import.language) || namesakes.count() > 1
             };
-            let is_scope_known = path != unit.path && !package.is_some_and(has_rival);
+
             for &(name, line) in import.names.iter().filter(is_new) {
                 if !exports(providers.tree, providers.paths, path, name)? {
                     let title = format!("`{name}` does not exist in `{module}`");
                     let why = format!("`{path}` has nothing named `{name}`.");
                     let suspect = Suspect::new(unit, line, Gap::Member(name), Severity::High, title, why);
+                    // A file of types is read beside other files of types, which the resolver passes over.
+                    let is_scope_known =
+                        path != unit.path && !unit.path.ends_with(".pyi") && !package.is_some_and(has_rival);
                     suspects.push(Suspect { is_scope_known, ..suspect });
                 }
             }
@@ -177,7 +177,8 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, providers: &P
                     }
                     // A library may ship modules for users who have a package, or get it through another.
                     Language::Python => scene.evidence.ai_written || !providers.is_python_library()?,
-                    _ => true,
+                    // Types come with the packages that use them.
+                    _ => !unit.path.ends_with(".d.ts"),
                 };
                 if import.language == Language::Go && providers.go_folder(package, unit.path)?.is_none() {
                     // Another package of the same module may be in use.

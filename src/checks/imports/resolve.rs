@@ -114,7 +114,7 @@ fn ruby<'p>(module: &str, importer: &str, paths: &'p [String]) -> Target<'p> {
 
 fn python<'p>(module: &str, importer: &str, paths: &'p [String]) -> Target<'p> {
     let dotted = module.trim_start_matches('.');
-    let climbs = module.len() - dotted.len();
+    let (climbs, dotted) = (module.len() - dotted.len(), dotted.trim_start());
     let top = dotted.split('.').next().unwrap_or_default();
     let roots: Vec<String> = if climbs > 0 {
         vec![format!("{}/{}", folder(importer), "../".repeat(climbs - 1))]
@@ -164,7 +164,7 @@ fn java<'p>(import: &Import, paths: &'p [String]) -> Target<'p> {
     let package = parts[..class].join("/");
     let is_member = |path: &&String| is_suffix(folder(path), &package) && matches!(extension(path), "java" | "kt");
     let mut members = paths.iter().filter(is_member).peekable();
-    if members.peek().is_none() {
+    if members.peek().is_none() || listed("android java javax", parts[0]) {
         return Target::Unknown;
     }
     members.find(|path| repo::stem(path) == parts[class]).map_or(Target::Missing, |path| Target::File(path))

@@ -14,7 +14,7 @@ use super::observed::{Flag, Observed};
 use super::pattern::{listed, re};
 use super::provenance::is_foreign;
 use super::unit::{self, Unit};
-use crate::model::{Category, Certainty, FileRole, Hunk, LineKind, Severity};
+use crate::model::{Category, Certainty, DiffLine, FileRole, Hunk, LineKind, Severity};
 
 const NEARBY_LINES: usize = 4;
 
@@ -46,22 +46,8 @@ fn in_hunk(unit: &Unit, hunk: &Hunk, seen: &mut BTreeSet<(String, Severity, Cert
             continue;
         }
         let Some((severity, certainty)) = weigh(unit, kind, value, line.new, &line.text) else { continue };
-        // The password of a server on the developer's own machine guards nothing.
         let nearby = &lines[index.saturating_sub(NEARBY_LINES)..lines.len().min(index + NEARBY_LINES + 1)];
-        let is_local = nearby.iter().any(|line| re!(r#"["'](?:localhost|127\.0\.0\.1)["']"#).is_match(&line.text));
-        let is_doubtful = match kind {
-            Kind::Assigned => {
-                let is_for_testing = re!(r"[/_.-]test(?:ing)?[/_.-]").is_match(unit.path);
-                is_for_testing || is_local && certainty == Certainty::Inference || is_foreign(unit.path, &unit.file.new)
-            }
-            // Documentation in the source shows throwaway keys.
-            Kind::PrivateKey => {
-                is_foreign(unit.path, &unit.file.new)
-                    || unit.is_source() && re!(r"^\s*(?://[/!]|\* )").is_match(&line.text)
-            }
-            Kind::Issued(_) | Kind::Opaque => false,
-        };
-        let certainty = if is_doubtful { Certainty::Hint } else { certainty };
+        let certainty = if is_doubtful(unit, kind, value, &line.text, nearby) { Certainty::Hint } else { certainty };
         if !seen.insert((value.to_owned(), severity, certainty)) {
             continue;
         }
@@ -83,6 +69,26 @@ fn in_hunk(unit: &Unit, hunk: &Hunk, seen: &mut BTreeSet<(String, Severity, Cert
     flags
 }
 
+fn is_doubtful(unit: &Unit, kind: Kind, value: &str, line: &str, nearby: &[&DiffLine]) -> bool {
+    match kind {
+        Kind::Issued(_) | Kind::Opaque => false,
+        _ if is_foreign(unit.path, &unit.file.new) => true,
+        // Documentation in the source shows throwaway keys.
+        Kind::PrivateKey => unit.is_source() && re!(r"^\s*(?://[/!]|\* )").is_match(line),
+        Kind::Assigned if re!(r"[/_.-]test(?:ing)?[/_.-]").is_match(unit.path) => true,
+        Kind::Assigned => {
+            // The password of a server on the developer's own machine guards nothing.
+            let is_local = nearby.iter().any(|line| re!(r#"["'](?:localhost|127\.0\.0\.1)["']"#).is_match(&line.text));
+            let names_a_field = re!(r"(?i)[.#&]\w*(?:token|key|password|auth)").is_match(value);
+            !detect::is_random(value) && (is_local || names_a_field || is_named_as_fake(line))
+        }
+    }
+}
+
+fn is_named_as_fake(line: &str) -> bool {
+    re!(r"(?i)^\W*(?:\w+ )?(?:test|fake|dummy|mock)_?\w* *[:=]").is_match(line)
+}
+
 /// Tests and documentation are full of made-up passwords and throwaway keys, but seldom of a
 /// token in an issuer's own format.
 fn weigh(unit: &Unit, kind: Kind, value: &str, number: u32, line: &str) -> Option<(Severity, Certainty)> {
@@ -90,7 +96,7 @@ fn weigh(unit: &Unit, kind: Kind, value: &str, number: u32, line: &str) -> Optio
         matches!(unit.file.role, FileRole::Test | FileRole::Docs)
             || unit::is_fixture(unit.path)
             || unit::is_sample(unit.path)
-            || re!(r"\.(?:example|sample|template|dist)\b|[-_]tests?/|(?:^|/)(?:test|example)\.\w+$")
+            || re!(r"\.(?:example|sample|template|dist)\b|[-_]tests?/|(?:^|/)(?:test|example)\.\w+$|[a-z]\.[1-8]$")
                 .is_match(unit.path)
             || re!(r"(\w+)tests?/").all(unit.path).any(|start| !listed("la con pro at grea fas", start))
             || unit.path.ends_with(".rs") && unit.head().is_inline_test(number)
@@ -98,11 +104,7 @@ fn weigh(unit: &Unit, kind: Kind, value: &str, number: u32, line: &str) -> Optio
     match kind {
         Kind::Opaque => None,
         Kind::Issued(_) if unit::is_fixture(unit.path) => Some((Severity::Low, Certainty::Inference)),
-        Kind::Issued(_)
-            if is_illustration() && re!(r"(?i)^\W*(?:\w+ )?(?:test|fake|dummy|mock)_?\w* *[:=]").is_match(line) =>
-        {
-            Some((Severity::Low, Certainty::Inference))
-        }
+        Kind::Issued(_) if is_illustration() && is_named_as_fake(line) => Some((Severity::Low, Certainty::Inference)),
         Kind::PrivateKey if is_illustration() => Some((Severity::Low, Certainty::Inference)),
         Kind::Issued(_) | Kind::PrivateKey => Some((Severity::High, Certainty::Fact)),
         Kind::Assigned if is_illustration() || is_for_local_use(line) => None,

@@ -64,7 +64,9 @@ impl Removed<'_> {
     /// C code drops its own copy of a function or a macro once a library's will do.
     fn may_come_from_a_library(&self, hits: &[&SearchHit]) -> bool {
         let is_still_declared = hits.iter().any(|hit| re!(r"^\w[^=(]*[ *]\w+\(.*\);").is_match(&hit.text));
+        let is_wrapped_in_a_macro = hits.iter().any(|hit| re!(r"^\w[^=;]*\b[A-Z_]+\(\w+\(.*\{$").is_match(&hit.text));
         self.is_conditional
+            || is_wrapped_in_a_macro
             || !is_still_declared
                 && (self.unit.file.status == FileStatus::Deleted
                     || self.adds(|code| code.contains("include") || code.starts_with("using "))

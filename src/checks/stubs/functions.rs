@@ -30,7 +30,7 @@ pub(super) fn is_function(code: &str) -> bool {
 
 pub(super) fn function_name(code: &str) -> Option<&str> {
     re!(
-        r"(\w+)(?: =|:) (?:async )?function\b",
+        r"(\w+)(?: =|:) (?:async )?function\b|^\s*pub\(\w+\) (?:\w+ )*fn (\w+)",
         r"|\b(?:def|fn|fun|function|const|let|func(?: \([^)]*\))?) (?:self\.)?(\w+)|(\w+)\s*\("
     )
     .first(code)

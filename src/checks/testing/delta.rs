@@ -115,10 +115,19 @@ fn disabled(suite: &Suite, line: u32) -> Option<Flag> {
         );
     }
     if assertion(code) == Some(Assertion::Tautology)
-        && head.headers(line).next().is_some_and(|header| suite.new.iter().any(|case| case.line == header))
+        && let Some(case) =
+            head.headers(line).next().and_then(|header| suite.new.iter().find(|case| case.line == header))
     {
+        // In a new test, after a call, it only marks that the call must not fail.
+        let is_marker = suite.unit.introduces(case.line, case.line)
+            && (case.line + 1..line).any(|above| re!(r"\w\(|\bimport\b").is_match(head.code(above)));
         let rationale = "It holds whatever the code does.";
-        return flag(Severity::Medium, "An assertion that cannot fail".into(), rationale, "Assert on the result.");
+        return flag(
+            if is_marker { Severity::Low } else { Severity::Medium },
+            "An assertion that cannot fail".into(),
+            rationale,
+            "Assert on the result.",
+        );
     }
     let marks = re!(
         r"^\s*(?:@(?:pytest\.mark\.(?:skip|xfail)|(?:unittest\.)?skip|Disabled|Ignore)\b|#\[ignore\b",

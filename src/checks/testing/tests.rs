@@ -110,6 +110,14 @@ fn each_aspect_costs_at_most_its_weight() {
 }
 
 #[test]
+fn a_marker_after_a_call_in_a_new_test_is_minor() {
+    let found =
+        |body: &str| Fixture::new().add(PATH, &format!("def test_a():\n{body}    assert True\n")).found("test_delta");
+    assert_eq!(found("    connect()\n"), [format!("{PATH}:3 LOW")]);
+    assert_eq!(found(""), [format!("{PATH}:2 MEDIUM")]);
+}
+
+#[test]
 fn tests_that_go_from_many_files_make_one_finding() {
     let change = (0..4).fold(Fixture::new(), |change, n| change.delete(&format!("tests/test_{n}.py"), SUITE));
     let titles: Vec<String> = change.outcome("test_delta").findings.into_iter().map(|it| it.claim.title).collect();
