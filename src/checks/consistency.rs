@@ -1,5 +1,7 @@
 //! `consistency`: new code that departs from what at least 70% of comparable code does.
 
+use std::collections::hash_map::{Entry, HashMap};
+
 use super::Scene;
 use super::observed::{Flag, Observed};
 use super::pattern::Pattern;
@@ -91,10 +93,10 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
     let Some(base) = scene.evidence.base else {
         return Ok(Observed::not_checked("a patch alone shows too little comparable code"));
     };
-    let mut flags = Vec::new();
+    let (mut flags, mut comparable) = (Vec::new(), HashMap::new());
     for unit in scene.units.iter().filter(|unit| unit.is_maintained()) {
         let Some(language) = unit.language else { continue };
-        let mut comparable = None;
+
         for choice in CHOICES.iter().filter(|choice| choice.languages.contains(&language.family())) {
             for [(used, shape), (usual, usual_shape)] in
                 [[&choice.ways[0], &choice.ways[1]], [&choice.ways[1], &choice.ways[0]]]
@@ -115,9 +117,9 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
                 {
                     continue;
                 }
-                let code = match &comparable {
-                    Some(code) => code,
-                    None => comparable.insert(comparable_code(unit, base)?),
+                let code = match comparable.entry((folder(unit.path), extension(unit.path))) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(unread) => unread.insert(comparable_code(unit, base)?),
                 };
                 let count = |shape: &Pattern| {
                     code.iter().flat_map(Source::lines).filter(|(_, line)| shape.is_match(line)).count()

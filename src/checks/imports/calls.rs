@@ -135,7 +135,9 @@ fn module_without(
             Some(module) if !exports(tree, paths, module, name)? => {
                 // A Python package can put an object in the place of one of its modules.
                 let package = tree.read(&normalise(&format!("{}/__init__.py", folder(module))))?;
-                let is_replaced = package.lines().any(|(_, line)| re!(r"^(\w+) *=").first(line) == Some(object));
+                let mut bound =
+                    re!(r"(?m)^(\w+) *=|^from \.*\w\S* import (\([^)]*|.*)").all(package.whole().unwrap_or_default());
+                let is_replaced = bound.any(|names| holds(names, object));
                 Ok((!is_replaced).then(|| module.to_owned()))
             }
             _ => Ok(None),

@@ -186,9 +186,7 @@ fn one_missing_package_is_one_finding() {
 
 #[test]
 fn a_package_may_put_an_object_in_the_place_of_a_module() {
-    let change = repository().keep("shop/__init__.py", "cart = Proxy()\n");
-    assert_eq!(
-        change.add("shop/a.py", "from shop import cart\ncart.grand_total()\n").found("unknown_imports"),
-        [""; 0]
-    );
+    let change = repository().add("shop/a.py", "from shop import cart\ncart.grand_total()\n");
+    let found = |package: &str| change.clone().keep("shop/__init__.py", package).found("unknown_imports").len();
+    assert_eq!(["cart = Proxy()\n", "from .cart import total, cart\n", "from . import cart\n"].map(found), [0, 0, 1]);
 }

@@ -153,7 +153,8 @@ fn opaque(text: &str) -> impl Iterator<Item = Secret> {
 fn is_filler(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let words = ["example", "xxxxx", "000000", "your_", "your-", "dummy", "placeholder", "redacted", "changeme"];
-    words.iter().any(|word| lower.contains(word)) || distinct_bytes(value) < 6
+    // Every copy of Azure's storage emulator has the same published key.
+    words.iter().any(|word| lower.contains(word)) || value.starts_with("Eby8vdM02x") || distinct_bytes(value) < 6
 }
 
 fn is_credential(value: &str) -> bool {

@@ -108,6 +108,8 @@ fn weigh(unit: &Unit, kind: Kind, value: &str, number: u32, line: &str) -> Optio
         Kind::PrivateKey if is_illustration() => Some((Severity::Low, Certainty::Inference)),
         Kind::Issued(_) | Kind::PrivateKey => Some((Severity::High, Certainty::Fact)),
         Kind::Assigned if is_illustration() || is_for_local_use(line) => None,
+        // Outside a string, it is the name of a type or a variable.
+        Kind::Assigned if unit.language.is_some() && unit.head().code(number).contains(value) => None,
         Kind::Assigned if unit.is_source() && !unit.head().code(number).contains(['=', ':', '"', '\'']) => {
             // In a comment or a docstring, this is nearly always an example of use.
             detect::is_random(value).then_some((Severity::Low, Certainty::Inference))

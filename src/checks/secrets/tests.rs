@@ -79,6 +79,7 @@ fn leaves_look_alikes() {
         "TOKEN = 'X-Amz-Security-Token'".into(),
         "secret = 'OAUTH2_CLIENT_SECRET'".into(),
         "url = f'https://{user}:{password}@db/'".into(),
+        "token: OAuth2Token".into(),
         "if line == '-----BEGIN PRIVATE KEY-----':\n    return parseEncodedPrivateKeyFromLines(lines)".into(),
     ] {
         assert_eq!(Fixture::new().add("a.py", &line).found("secrets"), [""; 0], "{line}");
