@@ -32,7 +32,7 @@ rules:
           any:
             - {kind: pair, regex: '^["'']?(rejectUnauthorized|strictSSL)["'']? *: *false$'}
             - {kind: assignment_expression, regex: '(\.rejectUnauthorized *= *false|NODE_TLS_REJECT_UNAUTHORIZED["''\]]* *= *["'']?0["'']?)$'}
-          not: {any: [*optional, {inside: {stopBy: end, any: [{kind: switch_case}, {kind: ternary_expression}]}}]}
+          not: {any: [*optional, {inside: {stopBy: end, any: [{kind: switch_case}, {kind: ternary_expression}, {kind: pair, has: {field: key, regex: '(?i-u:insecure|allow)'}}]}}]}
       - languages: [go]
         keywords: [insecureskipverify]
         rule:

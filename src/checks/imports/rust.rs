@@ -4,7 +4,7 @@ use super::declared::Providers;
 use super::proof::Gap;
 use super::{Import, Suspect};
 use crate::change::syntax::{Language, Node};
-use crate::checks::pattern::re;
+use crate::checks::pattern::{re, words};
 use crate::checks::repo::{exists, holds, is_suffix, stem};
 use crate::checks::unit::Unit;
 use crate::checks::version::Version;
@@ -22,6 +22,7 @@ pub(super) fn in_call<'u>(callee: Node<'u>, unit: &'u Unit, providers: &Provider
         return own_path(path, line, [(callee.field_text("name"), line)].into_iter(), unit, providers);
     }
     let is_unknown = !re!(r"^(?:[iuf](?:\d+|size)|str|char|bool)$").is_match(root)
+        && is_of_a_crate(unit.path)
         && !has_glob(unit.head().all_code())
         && !is_local_name(root, Language::Rust, unit.head())
         && !unit.file.old.lines().any(|(_, old)| holds(old, root))
@@ -73,7 +74,10 @@ fn own_path<'u>(
         let needle = (!path.contains(&format!("{name}::"))).then_some(name);
         return Ok(vec![Suspect { needle, ..missing(name, line, "The root of the crate") }]);
     }
-    let Some((file, text)) = closed_module(path, providers)? else { return Ok(Vec::new()) };
+    let is_inline = |module: &str| unit.head().all_code().contains(&format!("mod {module} {{"));
+    let Some((file, text)) = closed_module(path, providers)?.filter(|(file, _)| !words(file).any(is_inline)) else {
+        return Ok(Vec::new());
+    };
     let is_absent = |name: &str| !defines(&text, name) && !providers.paths.iter().any(|path| stem(path) == name);
     Ok(names
         .filter(|(name, _)| is_absent(name))

@@ -21,7 +21,7 @@ pub(super) fn is_probably_trusted(rule: &str, path: &str, node: Node) -> bool {
         // It reads back what it wrote, or is a worker that is handed its job.
         "unsafe-deserialisation" => {
             re!(r"(?i)(?:pickle|dill|marshal)\.dump|ObjectOutputStream").is_match(file)
-                || file.contains("__main__") && has_no_peer()
+                || (file.contains("__main__") || inserts_only_locals(node)) && has_no_peer()
         }
         "command-injection" => (inserts_only_own_fields(node) || inserts_only_locals(node)) && has_no_peer(),
         "code-injection" => is_meant_to_evaluate(node) || inserts_only_locals(node) && has_no_peer(),
@@ -45,28 +45,42 @@ fn inserts_only_locals(call: Node) -> bool {
     call.field("arguments").and_then(|list| list.children().first().copied()).is_some_and(is_computed_here)
 }
 
-/// Whether the program itself computes every value in an expression: none is a parameter, comes
-/// from outside the function, or is read from the user.
-fn is_computed_here(argument: Node) -> bool {
-    let scope = argument.ancestors().filter(|outer| outer.is_function()).last().or(argument.ancestors().last());
-    let scope = scope.unwrap_or(argument);
+/// Whether the file itself decides every value in an expression: none is handed in by another
+/// file's call, comes from outside the function, or is read from the user.
+fn is_computed_here(expression: Node) -> bool {
+    let file = expression.ancestors().last().unwrap_or(expression);
+    let outermost = expression.ancestors().filter(|outer| outer.is_function()).last();
     let value_of = |name: &str| {
-        scope.walk(|node| node.text().contains(name)).find_map(|node| match node.kind() {
+        outermost.unwrap_or(file).walk(|node| node.text().contains(name)).find_map(|node| match node.kind() {
             "assignment" | "assignment_expression" if node.field_text("left") == name => node.field("right"),
+            "for_statement" | "for_in_statement" if holds(node.field_text("left"), name) => node.field("right"),
             "variable_declarator" if holds(node.field_text("name"), name) => node.field("value"),
             _ => None,
         })
     };
-    // A variable that holds the whole command is looked into.
-    let built = Some(argument).filter(|it| it.kind() == "identifier").and_then(|it| value_of(it.text()));
     let is_input = re!(r"(?i)input|stdin|request|\breq\b|param|query|body|payload|message|event|user");
-    variables(built.unwrap_or(argument))
-        .all(|name| value_of(name).is_some_and(|value| !is_input.is_match(value.text()) && !uses_a_parameter(value)))
-}
-
-fn uses_a_parameter(value: Node) -> bool {
-    let lists: Vec<&str> = value.ancestors().map(|outer| outer.field_text("parameters")).collect();
-    variables(value).any(|name| !matches!(name, "self" | "this") && lists.iter().any(|list| holds(list, name)))
+    let owner_of = |name: &str| expression.ancestors().find(|outer| holds(outer.field_text("parameters"), name));
+    // A callback gets its arguments from the code around it, and a helper from the file's own calls.
+    let is_fed_here = |function: Node| {
+        let name = function.field_text("name");
+        let call = format!("{name}(");
+        let mentions: Vec<&str> = file.text().lines().filter(|line| !name.is_empty() && line.contains(&call)).collect();
+        // One of them is its definition.
+        let has_only_plain_calls = mentions.len() > 1 && !mentions.iter().any(|line| is_input.is_match(line));
+        let is_called_by_a_framework = function.parent().is_some_and(|outer| outer.kind() == "decorated_definition");
+        !is_called_by_a_framework && (Some(function) != outermost || has_only_plain_calls)
+    };
+    let is_handed_in = |name: &str| {
+        !matches!(name, "self" | "this") && owner_of(name).is_some_and(|it| is_input.is_match(name) || !is_fed_here(it))
+    };
+    let is_decided_here = |name: &str| match value_of(name) {
+        Some(value) => !is_input.is_match(value.text()) && !variables(value).any(is_handed_in),
+        None => owner_of(name).is_some() && !is_handed_in(name),
+    };
+    // A variable that holds the whole text is looked into.
+    let built = Some(expression).filter(|it| it.kind() == "identifier").and_then(|it| value_of(it.text()));
+    let mut names = variables(built.filter(|it| it.text().contains(['"', '\'', '`'])).unwrap_or(expression)).peekable();
+    names.peek().is_some() && names.all(is_decided_here)
 }
 
 /// The code around it is named for evaluating, as a console's or a debugger's is.

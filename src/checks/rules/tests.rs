@@ -101,6 +101,14 @@ fn catches_unsafe_code() {
 }
 
 #[test]
+fn the_plain_cases_are_no_mere_hints() {
+    for (rule, extension, code) in UNSAFE.iter().filter(|(rule, ..)| rule.ends_with("injection")) {
+        let found = Fixture::new().add(&format!("a.{extension}"), &file(extension, code)).found("syntax_rules");
+        assert!(!found[0].ends_with('?'), "{rule}: {code}");
+    }
+}
+
+#[test]
 fn is_silent_on_the_same_code_in_a_comment_a_fixture_or_an_untouched_line() {
     for (_, extension, code) in UNSAFE {
         let (path, text) = (format!("a.{extension}"), file(extension, code));
@@ -215,6 +223,17 @@ fn a_value_that_the_program_computes_gives_a_hint_unless_it_comes_from_outside()
     for value in ["name.strip()", "input()", "form.query['a']"] {
         assert_eq!(found(value), ["a.py:3 HIGH"], "{value}");
     }
+    let helper = |argument: &str| {
+        let code = format!("def pack(name):\n    os.system('tar cf ' + name)\npack({argument})\n");
+        Fixture::new().add("a.py", &code).found("syntax_rules")
+    };
+    assert_eq!([helper("'logs'"), helper("input()")], [["a.py:2 HIGH?"], ["a.py:2 HIGH"]]);
+    assert_eq!(helper("'logs')\npack(input()"), ["a.py:2 HIGH"]);
+    let route = "def make():\n    @app.route('/<name>')\n    def show(name):\n        os.system('ls ' + name)\n";
+    assert_eq!(
+        Fixture::new().add("a.py", route).add("b.py", "eval(input())\n").found("syntax_rules"),
+        ["a.py:4 HIGH", "b.py:1 HIGH"]
+    );
     let console = Fixture::new().add("a.js", "function _eval(script) { return eval(script); }\n");
     assert_eq!(console.found("syntax_rules"), ["a.js:1 MEDIUM?"]);
 }

@@ -80,7 +80,8 @@ fn is_doubtful(unit: &Unit, kind: Kind, value: &str, line: &str, nearby: &[&Diff
             // The password of a server on the developer's own machine guards nothing.
             let is_local = nearby.iter().any(|line| re!(r#"["'](?:localhost|127\.0\.0\.1)["']"#).is_match(&line.text));
             let names_a_field = re!(r"(?i)[.#&]\w*(?:token|key|password|auth)").is_match(value);
-            !detect::is_random(value) && (is_local || names_a_field || is_named_as_fake(line))
+            !detect::is_random(value)
+                && (is_local || names_a_field || is_named_as_fake(line) || unit.path.starts_with("tools/"))
         }
     }
 }

@@ -72,7 +72,11 @@ impl<'a> Gone<'a> {
                         && !is_built(self.path, &head.paths)
                 });
                 if let Some(import) = broken {
-                    let is_proved = !is_standard_module(import.module, import.language) && !self.has_successor(head);
+                    // Python 2 looks beside the importing file first.
+                    let beside = format!("{}/{}/__init__.py", folder(&hit.path), import.module);
+                    let is_proved = !is_standard_module(import.module, import.language)
+                        && exists(&head.paths, &beside).is_none()
+                        && !self.has_successor(head);
                     let flag = self.flag(Severity::High, "imports").proved(is_proved);
                     flags.push(flag.quoting(&hit.path, hit.line, &hit.text));
                     continue;
