@@ -18,6 +18,7 @@ mod model;
 mod pair;
 mod process;
 mod report;
+mod response;
 mod review;
 mod rewrite;
 mod shadow;

@@ -151,7 +151,7 @@ fn checked(output: Output) -> Result<Vec<u8>> {
     Err(Error::failure(format!("git failed: {}", String::from_utf8_lossy(&output.stderr).trim())))
 }
 
-pub(super) fn start_error(cause: std::io::Error) -> Error {
+pub(crate) fn start_error(cause: std::io::Error) -> Error {
     Error::failure(format!("git could not be run: {cause}")).hint("install git and put it on PATH")
 }
 

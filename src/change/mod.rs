@@ -24,7 +24,7 @@ mod target;
 mod tree;
 
 pub(crate) use export::Export;
-pub(crate) use git::unattended_git;
+pub(crate) use git::{start_error as git_start_error, unattended_git};
 pub(crate) use hooks::Pushed;
 pub(crate) use patch::MAX_PATCH_BYTES;
 pub(crate) use repository::{NO_REPOSITORY, Repository, normalise_remote};

@@ -18,7 +18,8 @@ pub(super) fn run(place: &Place, output: PlainOutput, nats: NatsArgs) -> Result<
     let (mut config, fleet) = (place.config()?, worker::fleet(place, nats)?);
     // Beside a daemon with workers, what counts is their engines and not this machine's.
     config.on_workers = fleet.as_ref().filter(|_| is_beside_daemon).map(|fleet| {
-        config.engines.values().filter(|spec| fleet.offers(&spec.identity())).map(|spec| spec.name.clone()).collect()
+        let offered = config.engines.values().filter(|spec| spec.identity().is_offered_by(&fleet.workers));
+        offered.map(|spec| spec.name.clone()).collect()
     });
     let on_workers = config.on_workers.as_deref();
     let store = Store::open_existing(&place.home.data);

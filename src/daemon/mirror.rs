@@ -10,7 +10,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
 
-use crate::change::{Repository, normalise_remote, unattended_git};
+use crate::change::{Repository, git_start_error, normalise_remote, unattended_git};
 use crate::model::{Error, Result, Time, text};
 use crate::store::unwritable;
 
@@ -226,7 +226,7 @@ fn git_in(dir: &Path) -> Command {
 fn run(command: &mut Command, input: &str) -> Result<String> {
     let failed = |cause: &dyn std::fmt::Display| Error::failure(format!("git failed: {cause}"));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
-    let mut child = command.spawn().map_err(|cause| Error::failure(format!("git could not be run: {cause}")))?;
+    let mut child = command.spawn().map_err(git_start_error)?;
     let (group, input, (sender, receiver)) = (Pid::from_child(&child), input.to_owned(), mpsc::channel());
     std::thread::spawn(move || {
         // The commands that take input read all of it before they print.

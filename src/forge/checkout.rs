@@ -157,7 +157,7 @@ fn git(dir: &Path) -> Command {
 }
 
 fn run(command: &mut Command) -> Result<String> {
-    let output = command.output().map_err(|cause| Error::failure(format!("git could not be run: {cause}")))?;
+    let output = command.output().map_err(change::git_start_error)?;
     match output.status.success() {
         true => Ok(text::decode(&output.stdout).trim_end().to_owned()),
         false => Err(Error::failure(mask(&text::one_line(&text::decode(&output.stderr))))),

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::Host;
 use crate::checks::mask;
 use crate::config::ForgeKind;
+use crate::config::file::MIB;
 use crate::model::{Error, ErrorKind, root_cause, text};
 
 pub(super) const ATTEMPTS: u32 = 4;
@@ -21,6 +22,7 @@ const TIMEOUT: Duration = Duration::from_mins(1);
 const USUAL_WAIT: Duration = Duration::from_mins(1);
 const LONGEST_WAIT: Duration = Duration::from_mins(3);
 const MAX_PAGES: usize = 1000;
+const BODY_LIMIT: usize = 64 * MIB;
 
 pub(super) type Reply<T> = Result<T, Fault>;
 
@@ -188,10 +190,7 @@ impl Http {
                     }
                     None => self.refusal(&what, &answer),
                 },
-                Err(cause) => {
-                    let cause = root_cause(&cause);
-                    Fault { status: None, error: self.error(&format!("{what} got no answer: {cause}")) }
-                }
+                Err(trouble) => Fault { status: None, error: self.error(&format!("{what} {trouble}")) },
             };
             if !(is_repeatable && fault.is_unsure() && attempt < ATTEMPTS) {
                 return Err(fault);
@@ -200,7 +199,8 @@ impl Http {
         }
     }
 
-    async fn exchange(&self, method: Method, url: &str, body: Option<&Value>) -> reqwest::Result<Answer> {
+    async fn exchange(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Answer, String> {
+        let unanswered = |cause: reqwest::Error| format!("got no answer: {}", root_cause(&cause));
         let mut request = self.client.request(method, url).header("accept", "application/json");
         if let Some(token) = &self.host.token {
             request = request.bearer_auth(token);
@@ -208,9 +208,11 @@ impl Http {
         if let Some(body) = body {
             request = request.json(body);
         }
-        let response = request.send().await?;
+        let response = request.send().await.map_err(unanswered)?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        Ok(Answer { status, headers, text: response.text().await? })
+        let body = crate::response::body(response, BODY_LIMIT).await.map_err(unanswered)?;
+        let body = body.ok_or_else(|| format!("was answered with more than {} MiB", BODY_LIMIT / MIB))?;
+        Ok(Answer { status, headers, text: String::from_utf8_lossy(&body).into_owned() })
     }
 
     fn refusal(&self, what: &str, answer: &Answer) -> Fault {

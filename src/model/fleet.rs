@@ -54,8 +54,8 @@ pub(crate) struct FleetView {
     pub(crate) problems: Vec<String>,
 }
 
-impl FleetView {
-    pub(crate) fn offers(&self, engine: &EngineIdentity) -> bool {
-        self.workers.iter().any(|worker| worker.engines.contains(engine))
+impl EngineIdentity {
+    pub(crate) fn is_offered_by(&self, workers: &[WorkerView]) -> bool {
+        workers.iter().any(|worker| worker.engines.contains(self))
     }
 }

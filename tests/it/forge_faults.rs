@@ -134,6 +134,13 @@ fn a_rate_limit_is_waited_out_but_not_for_ever() {
 }
 
 #[test]
+fn an_oversized_answer_is_not_read_to_its_end() {
+    let rig = Rig::with_defect(Kind::GitLab);
+    rig.forge.fail(("GET", ""), 4, refuse(200, "").set_body_bytes(vec![b' '; (64 << 20) + 1]));
+    rig.post(6).assert_fails(6, "more than 64 MiB");
+}
+
+#[test]
 fn writes_to_github_are_a_second_apart() {
     let rig = Rig::with_defect(Kind::GitHub);
     rig.post(1);

@@ -34,6 +34,21 @@ fn states(batch: &Value) -> Vec<&str> {
 }
 
 #[test]
+fn a_finding_snoozed_in_two_repositories_wakes_in_this_one_first() {
+    let (world, _models) = registered();
+    let snooze = || {
+        let id = world.review(&[])["findings"][0]["id"].as_str().unwrap().to_owned();
+        assert_eq!(world.run(&["schedule", "snooze", &id, "--for", "7d"]).code, Some(0));
+        id
+    };
+    let id = snooze();
+    world.git(&["remote", "add", "origin", "https://example.com/shop/fork"]);
+    assert_eq!(snooze(), id);
+    let wake = || world.run(&["schedule", "unsnooze", &id]).code;
+    assert_eq!([wake(), wake(), wake()], [Some(0), Some(0), Some(2)]);
+}
+
+#[test]
 fn batches_report_what_is_new_persisting_snoozed_and_fixed_and_ask_only_about_changes() {
     let (world, _models) = registered();
     add(&world, &["--over", "branches"]);

@@ -4,6 +4,7 @@ use std::fs;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::support::daemon::{Daemon, eventually};
 use crate::support::{Models, STATS_WITH_MEAN, World, column, finding};
@@ -105,6 +106,26 @@ fn an_older_state_undoes_nothing_and_a_newer_one_is_taken() {
         assert_eq!((json(&world, &["findings"]), column(&json(&world, &["list"]), "run").len()), (json!([]), 2));
         assert_eq!(json(&world, &["gate", "--range", "main..HEAD~1"])["outcome"], "FAILED");
     }
+}
+
+#[test]
+fn an_imported_old_run_hides_no_newer_one_from_the_series() {
+    let (world, _models, _) = reviewed();
+    json(&world, &["state", "export", "../state"]);
+    let state = fs::read_to_string(world.path("state")).unwrap();
+    let (header, records) = state.split_once('\n').unwrap();
+    let records = records.replace(r#""started_at":"20"#, r#""started_at":"19"#);
+    let summed: Vec<u8> =
+        records.lines().flat_map(|line| [&(line.len() as u64).to_le_bytes(), line.as_bytes()].concat()).collect();
+    let mut header: Value = serde_json::from_str(header).unwrap();
+    header["checksum"] =
+        Sha256::digest(summed).iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat().into();
+    world.file("state", format!("{header}\n{records}"));
+    empty_the_home(&world);
+    world.review(&[]);
+    assert_eq!(json(&world, &["state", "import", "../state"])["runs"], 1);
+    let days = Daemon::start(&world).get("/v1/series?days=2");
+    assert_eq!(days.as_array().unwrap().iter().filter_map(|day| day["runs"].as_u64()).sum::<u64>(), 1);
 }
 
 #[test]

@@ -131,7 +131,11 @@ pub(super) async fn run(place: &Place, command: ScheduleCommand) -> Result<()> {
             done(output, &snooze, &format!("Snoozed {} until {}: {}", snooze.finding, snooze.until, snooze.title))
         }
         ScheduleCommand::Unsnooze { finding, output } => {
-            client.delete::<()>(&["snoozes", &finding], &[]).await?;
+            // The same finding may be snoozed in several repositories; this one's comes first.
+            let (path, here) = (["snoozes", &finding], place.repository().ok());
+            if client.delete::<()>(&path, &[("repository", here.as_deref())]).await.is_err() {
+                client.delete::<()>(&path, &[]).await?;
+            }
             done(output, json!({"removed": finding}), &format!("{finding} is no longer snoozed."))
         }
     }

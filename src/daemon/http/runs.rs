@@ -94,14 +94,14 @@ struct Day {
 
 fn series(call: &Call, span: Span) -> Outcome<Vec<Day>> {
     let (store, now, days) = (&call.daemon.store, Time::now(), span.days.unwrap_or(30).clamp(1, MAX_DAYS));
-    // Runs are in the order of finishing, so the scan goes a day further back than it needs.
-    let (horizon, mut runs) = (now.minus(DAY * (days + 1)).to_string(), Vec::new());
+    // Imported runs are stored out of order, so an old run does not end the scan.
+    let (horizon, mut runs) = (now.minus(DAY * days).to_string(), Vec::new());
     store.scan_runs(None, |_, run| {
         let is_recent = run.started_at >= horizon;
-        if !run.simulated && span.repository.as_ref().is_none_or(|name| *name == run.repository) {
+        if is_recent && !run.simulated && span.repository.as_ref().is_none_or(|name| *name == run.repository) {
             runs.push(run);
         }
-        is_recent
+        true
     })?;
     let mut judged = Vec::new();
     for repository in runs.iter().map(|run| &run.repository).chain(&span.repository).collect::<BTreeSet<_>>() {

@@ -155,18 +155,9 @@ pub(super) fn failure_in(status: Option<u64>, body: &str) -> Failure {
     failure
 }
 
-async fn read_body(mut response: Response) -> Result<Vec<u8>, Failure> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|cause| unreachable_server(&cause))? {
-        body.extend_from_slice(&chunk);
-        if body.len() > BODY_LIMIT {
-            return Err(Failure::new(
-                FailureKind::Failed,
-                format!("the server sent more than {} MiB", BODY_LIMIT / MIB),
-            ));
-        }
-    }
-    Ok(body)
+async fn read_body(response: Response) -> Result<Vec<u8>, Failure> {
+    let body = crate::response::body(response, BODY_LIMIT).await.map_err(|cause| unreachable_server(&cause))?;
+    body.ok_or_else(|| Failure::new(FailureKind::Failed, format!("the server sent more than {} MiB", BODY_LIMIT / MIB)))
 }
 
 /// `Retry-After` holds seconds or a date.

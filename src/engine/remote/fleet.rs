@@ -119,7 +119,7 @@ impl Fleet {
             wanted.entry(engine).or_default().insert(job);
         }
         let workers = &locked(&self.roster).workers;
-        wanted.retain(|engine, _| !engine.as_ref().is_some_and(|engine| is_offered(workers, engine)));
+        wanted.retain(|engine, _| !engine.as_ref().is_some_and(|engine| engine.is_offered_by(workers)));
         let shortage = |(engine, jobs): (Option<EngineIdentity>, BTreeSet<String>)| Shortage {
             message: explain(workers, engine.as_ref()),
             engine,
@@ -132,7 +132,7 @@ impl Fleet {
     pub(crate) async fn offered(&self, job: &str, engines: &[&EngineSpec]) -> Vec<String> {
         let mut wanting = None;
         loop {
-            let is_on_offer = |spec: &&&EngineSpec| is_offered(&locked(&self.roster).workers, &spec.identity());
+            let is_on_offer = |spec: &&&EngineSpec| spec.identity().is_offered_by(&locked(&self.roster).workers);
             let names: Vec<String> = engines.iter().filter(is_on_offer).map(|spec| spec.name.clone()).collect();
             if !names.is_empty() {
                 return names;
@@ -197,10 +197,6 @@ impl Fleet {
         tracing::debug!(sha256, bytes = stored.size, "snapshot packed");
         Ok(SnapshotRef { object, sha256 })
     }
-}
-
-fn is_offered(workers: &[WorkerView], engine: &EngineIdentity) -> bool {
-    workers.iter().any(|worker| worker.engines.contains(engine))
 }
 
 fn explain(workers: &[WorkerView], wanted: Option<&EngineIdentity>) -> String {
