@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use super::Import;
 use super::standard::{GO_PACKAGES, NODE_MODULES, PYTHON_ALIASES, PYTHON_MODULES, RUST_CRATES};
 use crate::change::classify::{file_name, folder};
 use crate::change::syntax::Language;
@@ -13,15 +14,42 @@ use crate::model::{Result, Tree};
 
 const MAX_MANIFESTS: usize = 60;
 
-pub(super) struct Providers<'a> {
+pub(in crate::checks) struct Providers<'a> {
     pub(super) tree: &'a dyn Tree,
     pub(super) paths: &'a [String],
     python_manifests: OnceCell<Vec<&'a str>>,
 }
 
 impl<'a> Providers<'a> {
-    pub(super) fn new(tree: &'a dyn Tree, paths: &'a [String]) -> Self {
+    pub(in crate::checks) fn new(tree: &'a dyn Tree, paths: &'a [String]) -> Self {
         Self { tree, paths, python_manifests: OnceCell::new() }
+    }
+
+    /// Whether a Go import can mean a folder of this repository, and not a namesake in another module.
+    pub(in crate::checks) fn is_own_go_package(&self, path: &str, importer: &str) -> Result<bool> {
+        let Some((_, manifest)) = self.above(importer, &["go.mod"])?.into_iter().next() else { return Ok(true) };
+        let is_replaced = |line: &str| line.contains("=> .") && line.split_whitespace().any(|it| path.starts_with(it));
+        Ok(self.go_folder(path, importer)?.is_some() || manifest.lines().any(is_replaced))
+    }
+
+    /// Whether another distribution or gem may add this module to the repository's own package.
+    pub(super) fn may_be_of_a_sibling(&self, import: &Import, importer: &str) -> Result<bool> {
+        match import.language {
+            Language::Python => {
+                let is_shared = re!(r"extend_path\(|declare_namespace\(");
+                let top = import.module.split('.').next().unwrap_or_default();
+                let homes = [format!("{top}/__init__.py"), format!("src/{top}/__init__.py")];
+                Ok(self.above(importer, &[&homes[0], &homes[1]])?.iter().any(|(_, text)| is_shared.is_match(text)))
+            }
+            // By custom, `shop/cart` is also the way into a gem named `shop-cart`.
+            Language::Ruby if !import.is_relative => {
+                let gem = import.module.split('/').take(2).collect::<Vec<_>>().join("-");
+                let specs = self.paths.iter().filter(|path| path.ends_with(".gemspec")).take(MAX_MANIFESTS);
+                let specs = specs.map(|path| self.tree.read(path)).collect::<Result<Vec<_>>>()?;
+                Ok(specs.is_empty() || specs.iter().any(|spec| spec.whole().is_none_or(|text| text.contains(&gem))))
+            }
+            _ => Ok(false),
+        }
     }
 
     /// The folder that a Go import names, if it is below the importer's own module.

@@ -11,7 +11,7 @@ mod standard;
 #[cfg(test)]
 mod tests;
 
-use declared::Providers;
+pub(super) use declared::Providers;
 use proof::Gap;
 pub(super) use proof::attaches;
 pub(super) use read::Import;
@@ -146,15 +146,19 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, providers: &P
                     let why = format!("`{path}` has nothing named `{name}`.");
                     let suspect = Suspect::new(unit, line, Gap::Member(name), Severity::High, title, why);
                     // A file of types is read beside other files of types, which the resolver passes over.
-                    let is_scope_known =
-                        path != unit.path && !unit.path.ends_with(".pyi") && !package.is_some_and(has_rival);
+                    let is_scope_known = path != unit.path
+                        && !unit.path.ends_with(".pyi")
+                        && !package.is_some_and(has_rival)
+                        && !unit.head().all_code().contains("declare module ");
                     suspects.push(Suspect { is_scope_known, ..suspect });
                 }
             }
         }
         (Target::Missing, _) => {
             if unit.introduces(import.line, import.line) && !is_git_ignored(module, providers.tree)? {
-                suspects.push(missing_module(import, unit, scene, providers.paths));
+                let mut suspect = missing_module(import, unit, scene, providers.paths);
+                suspect.is_scope_known &= !providers.may_be_of_a_sibling(import, unit.path)?;
+                suspects.push(suspect);
             }
         }
         (Target::Unknown, Some(package)) => {
@@ -269,7 +273,7 @@ pub(super) fn has_open_exports(text: &str) -> bool {
     re!(
         r"import \*\s*(?:#|\r?\n|$)|__getattr__|globals\(\)|locals\(\)|\bexec\(|sys\.modules|export \* from",
         r"|export (?:type \*|=)|= module\.exports\b|exports\[|\bexports\s*=\s*[^{\s]|\(\s*(?:module\.)?exports\b",
-        r"|, exports\)|(?s)exports = \{.*\.\.\."
+        r"|extend_path\(|declare_namespace\(|, exports\)|(?s)exports = \{.*\.\.\."
     )
     .is_match(text)
 }

@@ -1,8 +1,11 @@
 use crate::checks::fixture::Fixture;
 use crate::model::CheckResult;
 
+const NAMESPACE: &str = "__path__ = __import__('pkgutil').extend_path(__path__, __name__)\n";
+
 fn repository() -> Fixture {
     Fixture::new()
+        .keep("cart.gemspec", "")
         .keep("requirements.txt", "PyYAML\npython-dateutil\n")
         .keep("shop/__init__.py", "")
         .keep("shop/cart.py", "def total(): pass\n")
@@ -130,6 +133,9 @@ fn what_may_have_another_origin_is_a_hint() {
         member().keep("web/b.js", "require('./db').reopen = () => 1;\n"),
         repository().add("shop/contrib/a.py", "import fastjsonx\n"),
         package().keep("setup.py", ""),
+        repository().keep("shop/__init__.py", NAMESPACE).add("shop/a.py", "import shop.tax\n"),
+        repository().keep("a.gemspec", "s.add_dependency 'cart-tax'\n").add("lib/a.rb", "require 'cart/tax'\n"),
+        repository().add("web/a.ts", "import { Line } from './cart';\ndeclare module './cart' {}\n"),
         repository().keep("tests/shop/__init__.py", "").add("tests/shop/a.py", "from shop import cart\n"),
         repository().add("src/a.rs", "#[cfg(feature = \"gpu\")]\nmod gpu {\n    use magic_json::Value;\n}\n"),
         repository().add("shop/a.py", "class Checks:\n    def f(self):\n        self.assertTrue(1)\n"),
@@ -175,6 +181,13 @@ fn a_patch_alone_cannot_be_checked() {
 fn a_library_gets_no_benefit_of_the_doubt_for_what_a_model_wrote() {
     let change = repository().keep("setup.py", "").add("shop/a.py", "import fastjsonx\n").ai_written();
     assert_eq!(change.found("unknown_imports"), ["shop/a.py:1 MEDIUM"]);
+}
+
+#[test]
+fn a_namespace_package_has_members_from_elsewhere() {
+    let change = repository().add("shop/a.py", "from shop import tax\n");
+    assert_eq!(change.found("unknown_imports"), ["shop/a.py:1 HIGH"]);
+    assert_eq!(change.keep("shop/__init__.py", NAMESPACE).found("unknown_imports"), [""; 0]);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use crate::checks::pattern::{Pattern, re};
 
 /// What stands for a secret in masked text.
@@ -154,7 +156,16 @@ fn is_filler(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let words = ["example", "xxxxx", "000000", "your_", "your-", "dummy", "placeholder", "redacted", "changeme"];
     // Every copy of Azure's storage emulator has the same published key.
-    words.iter().any(|word| lower.contains(word)) || value.starts_with("Eby8vdM02x") || distinct_bytes(value) < 6
+    words.iter().any(|word| lower.contains(word))
+        || value.starts_with("Eby8vdM02x")
+        || distinct_bytes(value) < 6
+        || value.strip_prefix("whsec_").is_some_and(encodes_words)
+}
+
+/// Such a key is Base64, and a real one holds random bytes.
+fn encodes_words(key: &str) -> bool {
+    let start = key.get(..key.len() / 4 * 4).and_then(|start| BASE64_STANDARD.decode(start).ok()).unwrap_or_default();
+    re!(r"(?i)test|example|secret").is_match(&String::from_utf8_lossy(&start))
 }
 
 fn is_credential(value: &str) -> bool {

@@ -71,6 +71,7 @@ fn leaves_look_alikes() {
     for line in [
         format!("key = 'AKIA{}'", "IOSFODNN7EXAMPLE"),
         format!("token = 'ghp_{}'", "x".repeat(36)),
+        format!("use('whsec_{}')", "YS10ZXN0LXNlY3JldC1mb3ItdGhlLW1hbnVhbA"),
         format!("digest = '{}'", random(40)),
         format!("name = 'task-{}'", random(40)),
         "password = os.environ['DB_PASSWORD']".into(),

@@ -88,7 +88,9 @@ impl Removed<'_> {
         let may_be_a_crate = self.language == Language::Rust
             && self.name.starts_with(char::is_lowercase)
             && name.parent().is_some_and(|outer| outer.field("path") == Some(name));
+        let is_tried = |outer: Node| outer.kind() == "try_statement" && outer.text().contains("except NameError");
         !(is_built_in(self.name, self.language)
+            || name.ancestors().any(is_tried)
             || may_be_a_crate
             || has_hidden_names(self.language, version.all_code())
             || has_wildcard

@@ -6,7 +6,7 @@ use super::Revision;
 use super::proof::is_declared_as;
 use crate::change::classify::{extension, folder};
 use crate::change::syntax::{Defined, Language, Node};
-use crate::checks::imports::{self, Import, Target, has_open_exports, module_named, resolve};
+use crate::checks::imports::{self, Import, Providers, Target, has_open_exports, module_named, resolve};
 use crate::checks::observed::Flag;
 use crate::checks::pattern::{listed, re, words};
 use crate::checks::repo::{holds, stem};
@@ -102,13 +102,26 @@ impl<'a> Removed<'a> {
             if !is_by_file && self.may_be_defined_in(&version) {
                 return Ok(Vec::new());
             }
-            let used = self.first_use(path, &version, &head.paths).filter(|_| head.is_checked(path));
+            let is_in_sight = head.is_checked(path) && !self.has_a_go_namesake(path, &version, head)?;
+            let used = self.first_use(path, &version, &head.paths).filter(|_| is_in_sight);
             flags.extend(
                 used.map(|(line, is_bound)| self.flag().quoting(path, line, version.line(line)).proved(is_bound)),
             );
         }
         let is_gone = flags.is_empty() || !self.may_have_another_origin(&hits);
         Ok(flags.into_iter().map(|flag| flag.proved(is_gone)).collect())
+    }
+
+    /// Whether the file imports another module's package under the name of this one's folder.
+    fn has_a_go_namesake(&self, path: &str, version: &Version, head: &Revision) -> Result<bool> {
+        let home = folder(self.unit.path);
+        if self.language != Language::Go || folder(path) == home {
+            return Ok(false);
+        }
+        match imports::all(version).iter().find(|import| import.module.ends_with(&format!("/{home}"))) {
+            Some(import) => Ok(!Providers::new(head.tree, &head.paths).is_own_go_package(import.module, path)?),
+            None => Ok(false),
+        }
     }
 
     fn may_be_defined_in(&self, version: &Version) -> bool {

@@ -76,6 +76,7 @@ fn a_name_that_may_have_another_origin_is_a_hint() {
     for change in [
         without("a.go", "package a\n", "func min(a, b int) int { return a }\n", "var c = min(1, 2)\n"),
         without("a.py", "", "range = xrange\n", "range(1)\n"),
+        without("a.py", "", "show = None\n", "try:\n    show(1)\nexcept NameError:\n    pass\n"),
         without(
             "a.c",
             "",
@@ -175,6 +176,16 @@ fn catches_a_use_of_a_deleted_file() {
         .keep("Makefile", "all:\n\t./tools/pack.sh\n")
         .keep("CHANGELOG.md", "Removed tools/pack.sh\n");
     assert_eq!(change.found("stale_refs"), ["web/a.js:1 HIGH", "Makefile:2 MEDIUM"]);
+}
+
+#[test]
+fn a_go_package_of_another_module_is_a_namesake() {
+    let found = |module: &str| {
+        let user = format!("package a\nimport \"{module}/cart\"\nfunc f() {{ cart.Total() }}\n");
+        let change = Fixture::new().keep("go.mod", "module x.io/shop\n").keep("a.go", &user);
+        change.delete("cart/cart.go", "package cart\nfunc Total() {}\n").found("stale_refs")
+    };
+    assert_eq!([found("x.io/shop"), found("y.io/store")], [vec!["a.go:3 HIGH"], vec![]]);
 }
 
 #[test]

@@ -63,20 +63,18 @@ fn throwing(unit: &Unit, line: u32) -> Option<Stub> {
     let has_reminder =
         re!(r"(?i)\b(?:todo|fixme)\b(?:\W*$|.*\b(?:implement|write|finish|add))").is_match(head.comment(line - 1));
     let is_excused = |text: &str| re!(r"(?i)\bnot (?:yet )?supported|sub-?class").is_match(text);
-    if says_unfinished.is_match(&statement)
-        || has_reminder && !is_excused(&statement) && !is_excused(head.comment(line - 1))
-    {
+    let header = if is_function(code) { Some(line) } else { head.headers(line).next() };
+    let is_one_case = header.is_some_and(|header| !is_function(head.code(header)));
+    let is_refusal = is_excused(&statement)
+        || is_excused(head.comment(line - 1))
+        || is_one_case && is_deliberate.is_match(&statement);
+    if says_unfinished.is_match(&statement) || has_reminder && !is_refusal {
         return Some(Stub::Throws);
     }
     // Under a condition, it refuses one case. With a reason, it refuses on purpose.
     let is_explained = re!(r#"["'](?:[^"' ]+ ){3}"#).is_match(&statement)
         && !re!(r"(?i)[ \x22'](?:un)?implement|\b(?:yet|later|soon|stub)\b").is_match(&statement);
-    let header = if is_function(code) { Some(line) } else { head.headers(line).next() };
-    if header.is_some_and(|header| !is_function(head.code(header)))
-        || code.contains("=>") && !is_function(code)
-        || is_explained
-        || is_deliberate.is_match(&statement)
-    {
+    if is_one_case || code.contains("=>") && !is_function(code) || is_explained || is_deliberate.is_match(&statement) {
         return None;
     }
     let Some(header) = header else { return Some(Stub::Doubtful) };

@@ -77,6 +77,13 @@ fn a_reminder_in_working_code_only_warns() {
 }
 
 #[test]
+fn a_reminder_above_the_refusal_of_one_case_only_warns() {
+    let code =
+        "def pay(kind):\n    if kind:\n        # TODO: add\n        raise NotImplementedError('Cash only')\n    go()\n";
+    assert_eq!(found("a.py", code), ["a.py:3 LOW"]);
+}
+
+#[test]
 fn an_empty_hook_is_no_stub() {
     assert_eq!(found("a.js", "class Base {\n  stop() {\n    // Not implemented\n  }\n}\n"), ["a.js:3 LOW"]);
 }
