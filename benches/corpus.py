@@ -93,8 +93,9 @@ def unpack(archive: Path, folder: Path) -> Path:
     if archive.suffix == ".deb":
         # Debian installs Go modules and Ruby gems as source.
         run("dpkg-deb", "--extract", archive, folder, cwd=folder)
-        marks = [*folder.rglob("go.mod"), *folder.glob("usr/share/rubygems-integration/all/gems/*/lib")]
-        return next(iter(sorted(marks, key=lambda mark: len(mark.parts)))).parent
+        if sources := [path.parent for path in folder.glob("usr/share/gocode/src/**/*.go")]:
+            return Path(os.path.commonpath(sources))
+        return next(folder.glob("usr/share/rubygems-integration/all/gems/*/lib")).parent
     if archive.suffix == ".zip":
         shutil.unpack_archive(archive, folder)
     else:
