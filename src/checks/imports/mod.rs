@@ -137,7 +137,10 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, providers: &P
             let has_rival = |top: &str| {
                 let homes = [format!("{top}.py"), format!("{top}/__init__.py")];
                 let namesakes = providers.paths.iter().filter(|path| homes.iter().any(|home| is_suffix(path, home)));
-                is_standard_module(top, import.language) || namesakes.count() > 1
+                // A folder above it is imported as a package, so the module's full name is a longer one.
+                let above = path.split_once(&format!("/{top}/")).map_or("", |(above, _)| above);
+                let is_nested = || all(unit.head()).iter().filter_map(Import::package).any(|outer| holds(above, outer));
+                is_standard_module(top, import.language) || namesakes.count() > 1 || is_nested()
             };
 
             for &(name, line) in import.names.iter().filter(is_new) {
@@ -148,6 +151,7 @@ fn examine<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, providers: &P
                     // A file of types is read beside other files of types, which the resolver passes over.
                     let is_scope_known = path != unit.path
                         && !unit.path.ends_with(".pyi")
+                        && !path.ends_with(".pyi")
                         && !package.is_some_and(has_rival)
                         && !unit.head().all_code().contains("declare module ");
                     suspects.push(Suspect { is_scope_known, ..suspect });
@@ -219,7 +223,7 @@ fn missing_module<'u>(import: &Import<'u>, unit: &'u Unit, scene: &Scene, paths:
     };
     let severity = match import.language {
         // Tests hold broken imports on purpose, and fail by themselves on any other.
-        _ if !unit.is_product() => Severity::Low,
+        _ if !unit.is_product() || stem(unit.path) == "test" => Severity::Low,
         Language::Java | Language::C => Severity::Medium,
         _ => Severity::High,
     };

@@ -133,6 +133,10 @@ fn what_may_have_another_origin_is_a_hint() {
         member().keep("web/b.js", "require('./db').reopen = () => 1;\n"),
         repository().add("shop/contrib/a.py", "import fastjsonx\n"),
         package().keep("setup.py", ""),
+        repository().keep("shop/fast.pyi", "def total(): ...\n").add("shop/a.py", "from shop.fast import tax\n"),
+        repository()
+            .keep("acme/cloud/__init__.py", "")
+            .add("acme/cloud/a.py", "import acme.core\nfrom cloud import Client\n"),
         repository().keep("shop/__init__.py", NAMESPACE).add("shop/a.py", "import shop.tax\n"),
         repository().keep("a.gemspec", "s.add_dependency 'cart-tax'\n").add("lib/a.rb", "require 'cart/tax'\n"),
         repository().add("web/a.ts", "import { Line } from './cart';\ndeclare module './cart' {}\n"),
@@ -188,6 +192,12 @@ fn a_namespace_package_has_members_from_elsewhere() {
     let change = repository().add("shop/a.py", "from shop import tax\n");
     assert_eq!(change.found("unknown_imports"), ["shop/a.py:1 HIGH"]);
     assert_eq!(change.keep("shop/__init__.py", NAMESPACE).found("unknown_imports"), [""; 0]);
+}
+
+#[test]
+fn a_missing_module_in_a_file_named_test_is_minor() {
+    let found = repository().add("web/test.tsx", "import './case';\n").found("unknown_imports");
+    assert!(matches!(&found[..], [only] if only.contains("LOW")), "{found:?}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::checks::repo::holds;
 /// Whether the surroundings of a match suggest that the value is the program's own.
 pub(super) fn is_probably_trusted(rule: &str, path: &str, node: Node) -> bool {
     let is_for_developers = re!(
-        r"(?i)^(?:scripts?|tools?|tasks|bin|build|misc|dev|hack)/|(?:rake|grunt|gulp|fab|nox)file|\.rake$",
+        r"(?i)^(?:scripts?|tools?|tasks|bin|build|misc|dev|hack)/|(?:rake|grunt|gulp|fab|nox)file|\.rake$|^setup\w*\.py$",
         r"|(?:^|/)test(?:ing|_?utils?|_?helpers?)?[./]"
     );
     let file = node.ancestors().last().unwrap_or(node).text();
@@ -20,7 +20,7 @@ pub(super) fn is_probably_trusted(rule: &str, path: &str, node: Node) -> bool {
         }
         // It reads back what it wrote, or is a worker that is handed its job.
         "unsafe-deserialisation" => {
-            re!(r"(?i)(?:pickle|dill|marshal)\.dump|ObjectOutputStream").is_match(file)
+            re!(r"(?i)(?:pickle|dill|marshal)\.(?:dump|Pickler)|ObjectOutputStream").is_match(file)
                 || (file.contains("__main__") || inserts_only_locals(node)) && has_no_peer()
         }
         "command-injection" => (inserts_only_own_fields(node) || inserts_only_locals(node)) && has_no_peer(),

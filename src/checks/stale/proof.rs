@@ -54,11 +54,21 @@ impl Removed<'_> {
             Language::Java | Language::Ruby if has_hidden_names(self.language, head.all_code()) => true,
             _ => {
                 let is_heir = |node: Node| node.field_text("name") == owner && has_parent(node);
-                is_public && head.tree().is_none_or(|parsed| parsed.root().descendants().any(is_heir))
+                // A private name may be a hook of a parent, but one in the repository would have been found.
+                let may_inherit = |class: Node| is_heir(class) && (is_public || self.has_a_foreign_parent(class));
+                head.tree().map_or(is_public, |parsed| parsed.root().descendants().any(may_inherit))
                     || re!(r"__getattr|setattr\(|Object\.assign\(").is_match(head.all_code())
                     || is_built_in(self.name, self.language) && self.language != Language::Python
             }
         }
+    }
+
+    fn has_a_foreign_parent(&self, class: Node) -> bool {
+        let header = class.text().lines().next().unwrap_or_default();
+        imports::all(self.unit.head()).iter().any(|import| {
+            import.package().is_some_and(|package| !self.unit.path.trim_start_matches("src/").starts_with(package))
+                && import.names.iter().map(|(name, _)| *name).chain(import.binding).any(|name| holds(header, name))
+        })
     }
 
     /// C code drops its own copy of a function or a macro once a library's will do.

@@ -76,6 +76,12 @@ fn a_name_that_may_have_another_origin_is_a_hint() {
     for change in [
         without("a.go", "package a\n", "func min(a, b int) int { return a }\n", "var c = min(1, 2)\n"),
         without("a.py", "", "range = xrange\n", "range(1)\n"),
+        without(
+            "shop/orm/a.py",
+            "from orm import Dialect\nclass Ours(Dialect):\n",
+            "    def _schema(self): pass\n",
+            "    def f(self):\n        self._schema()\n",
+        ),
         without("a.py", "", "show = None\n", "try:\n    show(1)\nexcept NameError:\n    pass\n"),
         without(
             "a.c",
