@@ -211,8 +211,8 @@ fn a_value_that_is_probably_the_developers_own_gives_a_hint() {
     }
     let cache = Fixture::new().add("cache.py", "a = pickle.loads(db[key])\ndb[key] = pickle.dumps(a)\n");
     assert_eq!(cache.found("syntax_rules"), ["cache.py:1 MEDIUM?"]);
-    let setup = Fixture::new().add("setup.py", "def supports(version):\n    return eval(version)\n");
-    assert_eq!(setup.found("syntax_rules"), ["setup.py:2 MEDIUM?"]);
+    let setup = Fixture::new().add("setupbase.py", "def supports(version):\n    return eval(version)\n");
+    assert_eq!(setup.found("syntax_rules"), ["setupbase.py:2 MEDIUM?"]);
 }
 
 #[test]
