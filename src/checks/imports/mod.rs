@@ -114,7 +114,8 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
             })
         });
         let others = scene.units.iter().filter(|unit| unit.path != path && unit.language.is_some());
-        let defines = |line: &str| holds(line, name) && !re!(r"\b(?:import|require|use|include)\b").is_match(line);
+        let imports = re!(r"\b(?:import|require)\b|^\s*(?:#\s*include|(?:pub\S* )?use)\b");
+        let defines = |line: &str| holds(line, name) && !imports.is_match(line);
         is_in_base || others.flat_map(|unit| unit.file.new.lines()).any(|(_, line)| defines(line))
     };
     suspects.retain(|suspect| suspect.needle.is_none_or(|name| !is_known(name, suspect.unit.path)));

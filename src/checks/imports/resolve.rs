@@ -54,7 +54,9 @@ pub(in crate::checks) fn module_named<'p>(
     importer: &str,
     paths: &'p [String],
 ) -> Option<&'p str> {
-    let target = if import.binding == Some(object) {
+    let target = if !import.is_relative && is_standard_module(import.module, import.language) {
+        Target::Unknown
+    } else if import.binding == Some(object) {
         resolve(import, importer, paths)
     } else if import.language == Language::Python && import.names.iter().any(|(name, _)| *name == object) {
         let separator = if import.module.ends_with('.') { "" } else { "." };

@@ -94,7 +94,7 @@ pub(super) fn is_self_contained(unit: &Unit, language: Language, providers: &Pro
             (is_module || !re!(r"\b(?:window|document|jQuery)\b|\$[(.]").is_match(code))
                 && !re!(r"/\*\s*(?:globals?|eslint-env)\s|<reference ").is_match(text)
         }
-        Language::Python => re!(r"\b(?:import|def|class) ").is_match(code),
+        Language::Python => re!(r"\b(?:import|def|class) ").is_match(code) && !stem(unit.path).ends_with("template"),
         Language::Go => !text.contains("//go:generate"),
         Language::C => includes_only_known_headers(unit, providers)?,
         _ => true,

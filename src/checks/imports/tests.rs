@@ -201,6 +201,16 @@ fn a_missing_module_in_a_file_named_test_is_minor() {
 }
 
 #[test]
+fn a_namesake_of_a_standard_module_and_a_parameter_named_include_mislead_nothing() {
+    let logging =
+        repository().keep("shared/logging/__init__.py", "").add("shared/a.py", "import logging\nlogging.info(1)\n");
+    let go = repository()
+        .add("cart/a.go", "package cart\nfunc f() { scanRefs(1) }\n")
+        .add("cart/b.go", "package cart\nfunc scanRefs(include int) {}\n");
+    assert_eq!([logging.found("unknown_imports"), go.found("unknown_imports")], [[""; 0]; 2]);
+}
+
+#[test]
 fn one_missing_package_is_one_finding() {
     let change = repository().add("web/a.ts", "import 'magic';\n").add("web/b.ts", "\nimport 'magic/deep';\n");
     assert_eq!(change.found("unknown_imports"), ["web/a.ts:1 HIGH"]);

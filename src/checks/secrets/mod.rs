@@ -99,12 +99,14 @@ fn weigh(unit: &Unit, kind: Kind, value: &str, number: u32, line: &str) -> Optio
             || unit::is_sample(unit.path)
             || re!(r"\.(?:example|sample|template|dist)\b|[-_]tests?/|(?:^|/)(?:test|example)\.\w+$|[a-z]\.[1-8]$")
                 .is_match(unit.path)
+            || re!(r"(?:^|/)(?:test(?:ing|only)/|example_)").is_match(unit.path)
             || re!(r"(\w+)tests?/").all(unit.path).any(|start| !listed("la con pro at grea fas", start))
             || unit.path.ends_with(".rs") && unit.head().is_inline_test(number)
     };
+    let is_saved_page = unit.file.role == FileRole::Test && unit.path.ends_with(".html");
     match kind {
         Kind::Opaque => None,
-        Kind::Issued(_) if unit::is_fixture(unit.path) => Some((Severity::Low, Certainty::Inference)),
+        Kind::Issued(_) if unit::is_fixture(unit.path) || is_saved_page => Some((Severity::Low, Certainty::Inference)),
         Kind::Issued(_) if is_illustration() && is_named_as_fake(line) => Some((Severity::Low, Certainty::Inference)),
         Kind::PrivateKey if is_illustration() => Some((Severity::Low, Certainty::Inference)),
         Kind::Issued(_) | Kind::PrivateKey => Some((Severity::High, Certainty::Fact)),

@@ -144,6 +144,14 @@ fn what_a_test_calls_fake_is_minor() {
 }
 
 #[test]
+fn a_key_for_tests_and_a_token_in_a_saved_page_are_minor() {
+    for (path, text) in [("keys/testonly/a.go", key("\n")), ("tests/cache/a.html", token())] {
+        let found = Fixture::new().add(path, &text).found("secrets");
+        assert!(matches!(&found[..], [only] if only.contains("LOW")), "{found:?}");
+    }
+}
+
+#[test]
 fn a_file_is_faulted_once_for_each_secret() {
     let text = format!("a = '{0}'\nb = '{0}'\n", token());
     assert_eq!(Fixture::new().add("a.py", &text).add("b.py", &text).found("secrets"), ["a.py:1 HIGH", "b.py:1 HIGH"]);

@@ -100,7 +100,7 @@ pub(in crate::checks) fn assertion(code: &str) -> Option<Assertion> {
         r"|\.to have_received\(:\w+\)$"
     );
     let vague = re!(
-        r"assert (?:[\w.]+|.* is not None)$|assert(?:Is)?Not(?:None|Null|Nil)\(|assertNotEquals?\(.*, None\)$",
+        r"assert (?:[\w.]+|.* is not None)$|assert(?:Is)?Not(?:None|Null|Nil)\(|assertNotEquals?\((?:None, |.*, None\)$)",
         r"|\)\.toBe(?:Defined|Truthy)\(|\.not\.toBe(?:Null|Undefined)\(|\.is_(?:ok|some)\(\)\);?$",
         r"|\.NotNil\("
     );

@@ -66,6 +66,11 @@ fn leaves_look_alikes() {
         Fixture::new().edit("a.test.js", "it('a', f);\n", "if (old) {\n  describe.skip('b', f);\n}\nit('a', f);\n"),
         Fixture::new().delete(PATH, SUITE).add("tests/test_moved.py", SUITE),
         Fixture::new().delete("tests/fixtures/test_a.py", SUITE),
+        Fixture::new().edit(
+            PATH,
+            &SUITE.replace("assert total() == 3", "self.assertNotEqual(None, total())"),
+            &SUITE.replace("total() == 3", "total() is not None"),
+        ),
     ] {
         let outcome = change.outcome("test_delta");
         assert_eq!(outcome.result, CheckResult::Pass, "{outcome:?}");
