@@ -13,6 +13,7 @@ use super::observed::{Flag, Observed};
 use super::pattern::re;
 use super::repo::Mentions;
 use super::unit::{Unit, any_between};
+use crate::change::classify::extension;
 use crate::model::{Category, Certainty, Result, Severity};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,7 +50,8 @@ pub(super) fn check(scene: &Scene) -> Result<Observed> {
                 && is_function(text)
                 && function_name(text) == Some(name)
         };
-        Some(mentions.as_ref()?.of(name)?.iter().any(|hit| hit.path != unit.path && defines(&hit.text)))
+        let is_kin = |path: &str| path != unit.path && extension(path) == extension(unit.path);
+        Some(mentions.as_ref()?.of(name)?.iter().any(|hit| is_kin(&hit.path) && defines(&hit.text)))
     };
     let ai_written = scene.evidence.ai_written;
     Ok(Observed::flags(stubs.iter().filter_map(|&(unit, line, stub)| {

@@ -133,3 +133,10 @@ fn one_part_of_a_plug_in_or_an_idle_callback_is_a_hint() {
     let callback = "function start() {\n  watch({\n    onstop: function() {\n      // TODO\n    }\n  });\n}\n";
     assert_eq!(found("a.js", callback), ["a.js:4 MEDIUM?"]);
 }
+
+#[test]
+fn a_definition_in_a_manual_or_a_patch_excuses_no_stub() {
+    let stub = "def pay():\n    raise NotImplementedError\n";
+    let change = Fixture::new().keep("README.md", stub).keep("a.patch", "+def pay():\n").add("a.py", stub);
+    assert_eq!(change.found("stub_scan"), ["a.py:2 HIGH"]);
+}
