@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use super::Import;
 use super::standard::{GO_PACKAGES, NODE_MODULES, PYTHON_ALIASES, PYTHON_MODULES, RUST_CRATES};
+use super::{Import, is_namespace_package};
 use crate::change::classify::{file_name, folder};
 use crate::change::syntax::Language;
 use crate::checks::deps::{Manifest, canonical};
@@ -36,10 +36,9 @@ impl<'a> Providers<'a> {
     pub(super) fn may_be_of_a_sibling(&self, import: &Import, importer: &str) -> Result<bool> {
         match import.language {
             Language::Python => {
-                let is_shared = re!(r"extend_path\(|declare_namespace\(");
                 let top = import.module.split('.').next().unwrap_or_default();
                 let homes = [format!("{top}/__init__.py"), format!("src/{top}/__init__.py")];
-                Ok(self.above(importer, &[&homes[0], &homes[1]])?.iter().any(|(_, text)| is_shared.is_match(text)))
+                Ok(self.above(importer, &[&homes[0], &homes[1]])?.iter().any(|(_, text)| is_namespace_package(text)))
             }
             // By custom, `shop/cart` is also the way into a gem named `shop-cart`.
             Language::Ruby if !import.is_relative => {

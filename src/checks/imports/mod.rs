@@ -278,7 +278,13 @@ pub(super) fn has_open_exports(text: &str) -> bool {
     re!(
         r"import \*\s*(?:#|\r?\n|$)|__getattr__|globals\(\)|locals\(\)|\bexec\(|sys\.modules|export \* from",
         r"|export (?:type \*|=)|= module\.exports\b|exports\[|\bexports\s*=\s*[^{\s]|\(\s*(?:module\.)?exports\b",
-        r"|extend_path\(|declare_namespace\(|, exports\)|(?s)exports = \{.*\.\.\."
+        r"|, exports\)|(?s)exports = \{.*\.\.\."
     )
     .is_match(text)
+        || is_namespace_package(text)
+}
+
+/// Whether an `__init__.py` lets other distributions add to its package.
+fn is_namespace_package(text: &str) -> bool {
+    re!(r"extend_path\(|declare_namespace\(").is_match(text)
 }

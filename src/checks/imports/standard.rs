@@ -98,8 +98,8 @@ const JAVASCRIPT_FUNCTIONS: &str = "\
     alert atob blur btoa close confirm define escape eval fetch focus gc open print prompt require scroll stop \
     unescape describe suite it test expect before after hasOwnProperty toString valueOf constructor \
     AbortController Blob Buffer Error Event EventTarget File FormData Headers Map Promise Request Response Set Symbol \
-    TextDecoder TextEncoder URL URLSearchParams WeakMap WeakSet WebSocket \
-    attachEvent detachEvent addEventListener cancelAnimationFrame cancelIdleCallback clearImmediate clearInterval clearTimeout \
+    TextDecoder TextEncoder URL URLSearchParams WeakMap WeakSet WebSocket attachEvent detachEvent \
+    addEventListener cancelAnimationFrame cancelIdleCallback clearImmediate clearInterval clearTimeout \
     createImageBitmap decodeURI decodeURIComponent dispatchEvent encodeURI encodeURIComponent getComputedStyle \
     getSelection importScripts isFinite isNaN matchMedia parseFloat parseInt postMessage queueMicrotask \
     removeEventListener reportError requestAnimationFrame requestIdleCallback scrollBy scrollTo setImmediate \

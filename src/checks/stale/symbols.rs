@@ -102,11 +102,12 @@ impl<'a> Removed<'a> {
             if !is_by_file && self.may_be_defined_in(&version) {
                 return Ok(Vec::new());
             }
-            let is_in_sight = head.is_checked(path) && !self.has_a_go_namesake(path, &version, head)?;
-            let used = self.first_use(path, &version, &head.paths).filter(|_| is_in_sight);
-            flags.extend(
-                used.map(|(line, is_bound)| self.flag().quoting(path, line, version.line(line)).proved(is_bound)),
-            );
+            if head.is_checked(path)
+                && let Some((line, is_bound)) = self.first_use(path, &version, &head.paths)
+                && !self.has_a_go_namesake(path, &version, head)?
+            {
+                flags.push(self.flag().quoting(path, line, version.line(line)).proved(is_bound));
+            }
         }
         let is_gone = flags.is_empty() || !self.may_have_another_origin(&hits);
         Ok(flags.into_iter().map(|flag| flag.proved(is_gone)).collect())
