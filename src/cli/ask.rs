@@ -13,7 +13,7 @@ pub(super) fn has_terminal() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
-/// One line, without the white space around it.
+/// Asks a question and reads one line, without the white space around it.
 pub(super) fn line(question: &str) -> Result<Option<String>> {
     let bold = anstyle::Style::new().bold();
     print_aside(&format!("{bold}{}{bold:#} ", harmless(question)));
@@ -53,7 +53,7 @@ fn meant(answer: &str, words: &[&str]) -> Option<usize> {
     words.iter().position(|word| *word == answer).or(only)
 }
 
-/// `[ag]ree`: the shortest start that means the word is in brackets.
+/// Puts brackets around the shortest start that selects the word, as in `[ag]ree`.
 fn with_shortcut(word: &str, words: &[&str]) -> String {
     let mut splits = (1..word.len()).filter_map(|end| word.split_at_checked(end));
     let is_enough = |start: &str| meant(start, words).and_then(|index| words.get(index)) == Some(&word);

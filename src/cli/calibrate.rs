@@ -115,7 +115,7 @@ pub(super) fn print_feedback(report: &Report, change_digest: &str, output: Plain
 fn export_guardian(place: &Place, output: PlainOutput) -> Result<()> {
     let root = Repository::discover(&place.dir)?.map_or(place.dir.clone(), |repository| repository.root().to_owned());
     let path = root.join(GUARDIAN_FILE);
-    // A checkout could point either of these at a file of the user's.
+    // A checkout could make the file or its folder a symbolic link, and so have a file of the user's overwritten.
     if path.ancestors().take(2).any(Path::is_symlink) {
         return Err(Error::input(format!(
             "{} is reached through a symbolic link, and was not written",

@@ -6,7 +6,7 @@ use super::{Place, output, runtime};
 use crate::forge;
 use crate::model::{Error, Result};
 
-/// Git also reports what it would have stored or erased, and goes on to its next helper if there is no answer.
+/// Answers only `get`, and ignores git's `store` and `erase`. If nothing is printed, git tries its next helper.
 pub(super) fn run(place: &Place, operation: &str) -> Result<()> {
     let request = std::io::read_to_string(std::io::stdin())
         .map_err(|cause| Error::input(format!("git's request cannot be read: {cause}")))?;

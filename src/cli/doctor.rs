@@ -18,7 +18,7 @@ use crate::store::Store;
 pub(super) fn run(place: &Place, live: bool, output: PlainOutput, nats: NatsArgs) -> Result<()> {
     let is_beside_daemon = !nats.names_a_server();
     let (mut config, fleet) = (place.config()?, worker::fleet(place, nats)?);
-    // Beside a daemon with workers, what counts is their engines and not this machine's.
+    // If the local daemon uses workers, their engines are the ones to diagnose, and not this machine's.
     config.on_workers = fleet.as_ref().filter(|_| is_beside_daemon).map(|fleet| {
         let offered = config.engines.values().filter(|spec| spec.identity().is_offered_by(&fleet.workers));
         offered.map(|spec| spec.name.clone()).collect()

@@ -15,7 +15,7 @@ pub(super) enum Exit {
 }
 
 impl Exit {
-    /// Without `--gate`.
+    /// The exit code of a review that was run without `--gate`.
     pub(super) fn of_review(verdict: Verdict) -> Self {
         if verdict == Verdict::Refused { Self::Refused } else { Self::Done }
     }

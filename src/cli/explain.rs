@@ -39,7 +39,7 @@ impl ExplainOutput {
     }
 }
 
-/// Nothing is replaced, and nothing is written unless there is room for all.
+/// Writes a proof's files without replacing any. If another file is in the way of one, none is written.
 fn write_files(root: &Path, files: &[ProofFile]) -> Result<()> {
     let is_there =
         |file: &&ProofFile| fs::read(root.join(&file.path)).is_ok_and(|bytes| bytes == file.content.as_bytes());

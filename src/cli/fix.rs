@@ -37,12 +37,12 @@ pub(super) struct FixArgs {
     output: PlainOutput,
 }
 
-/// Programs depend on these fields: add, but never rename or remove.
+/// The JSON output of `fix`. Programs depend on these fields: add, but never rename or remove.
 #[derive(Serialize)]
 struct Fixes<'a> {
     run: &'a str,
     findings: &'a [FixAttempt],
-    /// Null if a file is not UTF-8.
+    /// The patch as text. If it is not valid UTF-8, this is null and `patch_base64` holds it.
     patch: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     patch_base64: Option<String>,
@@ -107,7 +107,7 @@ fn find_run(place: &Place, store: &Store, args: &FixArgs) -> Result<Run> {
     }
 }
 
-/// A held finding waits for a person, so it is taken only if it is named.
+/// Picks the findings to fix. A held finding waits for a person, so it is taken only if it is named.
 fn choose(run: &Run, mut items: Vec<Item>, named: &[String]) -> Result<Vec<Item>> {
     let report = &run.report;
     items.retain(|item| item.note.outcome != PairOutcome::Rejected);

@@ -42,7 +42,7 @@ struct Printed<'a> {
     #[serde(flatten)]
     answer: &'a GateAnswer,
     advisory: bool,
-    /// What it is without `--advisory`.
+    /// The exit code that the command has without `--advisory`.
     exit_code: u8,
 }
 
@@ -92,7 +92,7 @@ pub(super) fn signoff(place: &Place, args: &SignoffArgs) -> Result<()> {
     args.output.print(&signoff, |signoff, width| terminal::signoff(signoff, &change, width))
 }
 
-/// The exit code of `--gate`. Where the verdict just printed does not explain it, the gate's answer does.
+/// The exit code of `--gate`. If the gate's outcome differs from the verdict just printed, its answer is printed too.
 pub(super) fn exit_after_review(answer: &GateAnswer, verdict: Verdict) -> Exit {
     if answer.outcome != GateOutcome::from(verdict) {
         output::print_aside(&format!("\n{}", terminal::gate(answer, output::width())));

@@ -18,7 +18,7 @@ pub(super) fn store(place: &Place) -> Result<Store> {
     Store::open_existing(&place.home.data)?.ok_or_else(no_reviews)
 }
 
-/// Outside a repository, every run is in view.
+/// The repository whose runs are shown. Outside a repository it is `None`, which shows the runs of all.
 pub(super) fn repository_in_view(place: &Place) -> Result<Option<String>> {
     Ok(Some(place.repository()?).filter(|name| name != NO_REPOSITORY))
 }
@@ -46,7 +46,7 @@ pub(super) fn show(place: &Place, id: Option<&str>, answers: bool, post: bool, o
     if post { super::forge::post_again(place, &store, &run) } else { Ok(()) }
 }
 
-/// The answers take the report's place on standard output only.
+/// Prints the engines' answers in place of the report. Files named by `--output` still get the report.
 pub(super) fn print_answers(report: &Report, calls: Vec<Call>, output: &ReportOutput) -> Result<()> {
     PlainOutput::from(output.format).print(&calls, |calls, width| terminal::calls(calls, width))?;
     output.write_files(report)
@@ -68,11 +68,12 @@ pub(super) fn findings(place: &Place, output: PlainOutput) -> Result<()> {
 /// Where a finding is described.
 pub(super) enum Source {
     Run(Box<Run>),
-    /// Its run has been pruned, or was made elsewhere.
+    /// Only the tracked finding is known, because its run has been pruned or was made elsewhere.
     Remembered(Box<Tracked>),
 }
 
-/// The run with this id, or else the latest that has the finding, or else what the repository remembers of it.
+/// Looks for a finding in the run named by `run`. If none is named, it takes the latest run that has the finding, or
+/// else what the repository remembers of the finding.
 pub(super) fn source_of(place: &Place, store: &Store, finding: &str, run: Option<&str>) -> Result<Source> {
     if run.is_none() {
         let repository = place.repository()?;

@@ -19,7 +19,7 @@ use crate::config::file::{self, MIB};
 use crate::git::{Pushed, Repository};
 use crate::model::{Error, Period, Result};
 
-/// When set, a hook's own line does nothing.
+/// When this variable is set, the line that Tribunal added to a git hook does nothing.
 pub(super) const SKIP_VARIABLE: &str = "TRIBUNAL_SKIP_HOOK";
 /// How long a review that is out of time gets to stop its engines.
 const GRACE: Duration = Duration::from_secs(5);
@@ -83,7 +83,7 @@ pub(super) struct HookArgs {
     from_git: Vec<String>,
 }
 
-/// The arguments that name a change to `review`, and its standard input.
+/// One review to run: the arguments that name its change to `review`, and the standard input to give it.
 struct Work {
     target: Vec<String>,
     input: Vec<u8>,
@@ -97,7 +97,7 @@ pub(super) fn run(place: &Place, args: &HookArgs) -> Result<Exit> {
         Hook::PreCommit | Hook::PostCommit => Vec::new(),
         Hook::PrePush => file::read_or_stdin(Path::new("-"), 64 * MIB)?.1,
     };
-    // A commit that has been made is reviewed whatever the earlier hook says of it.
+    // After a commit there is nothing left to stop, so it is reviewed even if the earlier hook fails.
     let is_made = matches!(args.hook, Hook::PostCommit);
     if let Some(earlier) = &args.after
         && !run_earlier(earlier, &args.from_git, &input)?
@@ -157,7 +157,8 @@ fn run_earlier(hook: &Path, args: &[String], input: &[u8]) -> Result<bool> {
     Ok(status.map_err(|cause| Error::failure(format!("{} cannot be run: {cause}", hook.display())))?.success())
 }
 
-/// A fault with one branch does not keep the others from being reviewed.
+/// The reviews that the hook should run. Each has its own result, so a fault with one branch does not keep the others
+/// from being reviewed.
 fn work(place: &Place, args: &HookArgs, input: &str) -> Vec<Result<Work>> {
     let repository = match Repository::discover(&place.dir) {
         Ok(Some(repository)) => repository,
@@ -187,9 +188,10 @@ fn staged(repository: &Repository) -> Result<Option<Work>> {
     Ok(is_wanted.then(|| Work { target: vec!["--staged".to_owned()], input: Vec::new() }))
 }
 
-/// `update` is a line of git's: the local name and commit, then the remote's.
+/// The review for one pushed ref, if it needs one. `update` is a line of git's input to the pre-push hook: the local
+/// name and commit, then the remote name and commit.
 fn pushed(repository: &Repository, remote: &str, update: &str) -> Result<Option<Work>> {
-    // From the right, since the local name is as the user typed it, spaces and all.
+    // The line is split from the right, since the local name is as the user typed it and may contain spaces.
     let [replaced, name, commit, _] = update.rsplitn(4, ' ').collect::<Vec<_>>()[..] else {
         return Err(Error::input(format!("`{update}` is not what git tells a pre-push hook")));
     };
@@ -232,7 +234,8 @@ fn review_flags(place: &Place, args: &HookArgs) -> Vec<OsString> {
     flags
 }
 
-/// A file and not a pipe, so that a child need not read it.
+/// Makes `input` a child's standard input. It uses a file, since writing to a pipe could block if
+/// the child never reads.
 fn as_stdin(input: &[u8]) -> std::io::Result<Stdio> {
     if input.is_empty() {
         return Ok(Stdio::null());

@@ -9,7 +9,7 @@ use super::args::Cli;
 use super::output;
 use crate::model::{Error, Result};
 
-/// What the command line's definition cannot say.
+/// The manual's last sections, which cannot be made from the command line's definition.
 const LAST_SECTIONS: &str = include_str!("man.roff");
 
 pub(super) fn run() -> Result<()> {
@@ -22,7 +22,7 @@ fn page() -> io::Result<Vec<u8>> {
     root.build();
     let (man, mut page) = (Man::new(root.clone()).title("TRIBUNAL"), Vec::new());
     man.render_title(&mut page)?;
-    // No hyphenation, which would break flags.
+    // Hyphenation is turned off, since it would split the names of flags.
     writeln!(page, ".nh\n.ad l")?;
     man.render_name_section(&mut page)?;
     write!(page, ".SH SYNOPSIS\n{}", usage(&root))?;
@@ -49,7 +49,7 @@ fn commands(parent: &Command, page: &mut Vec<u8>) -> io::Result<()> {
     Ok(())
 }
 
-/// As `--help` gives it.
+/// The command's usage lines as `--help` gives them, formatted as roff.
 fn usage(command: &Command) -> String {
     let usage = command.clone().render_usage().to_string();
     let form = |line: &str| format!("\\fB{}\\fR\n.br\n", line.trim().replace('-', r"\-"));

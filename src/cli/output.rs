@@ -16,12 +16,12 @@ pub(super) fn width() -> usize {
     if columns == 0 { MAX_WIDTH } else { columns.min(MAX_WIDTH) }
 }
 
-/// Colours are stripped for a pipe and under `NO_COLOR`. A reader that has gone is no error.
+/// Prints to standard output. Colours are stripped for a pipe and under `NO_COLOR`. A closed pipe is not an error.
 pub(super) fn print(text: &str) -> Result<()> {
     write_result(anstream::stdout().lock(), text.as_bytes())
 }
 
-/// For a result whose every byte counts, such as a patch.
+/// Prints bytes unaltered, for a result that must be exact, such as a patch.
 pub(super) fn print_bytes(bytes: &[u8]) -> Result<()> {
     write_result(std::io::stdout().lock(), bytes)
 }
@@ -41,12 +41,12 @@ pub(super) fn print_error(error: &Error) {
     print_aside(&format!("{red}error:{red:#} {}\n{}", harmless(&error.message), hint.unwrap_or_default()));
 }
 
-/// Text that is already laid out and harmless, on standard error.
+/// Prints to standard error. The caller must already have laid the text out and passed it through `harmless`.
 pub(super) fn print_aside(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
-/// A line of any text, on standard error.
+/// Prints one line to standard error, and first makes it safe for a terminal.
 pub(super) fn note(line: &str) {
     print_aside(&(harmless(line) + "\n"));
 }
@@ -55,7 +55,7 @@ pub(super) fn note_warnings(warnings: &[Reason]) {
     warnings.iter().for_each(|warning| note(&format!("note: {}", warning.message)));
 }
 
-/// Found before a review, so that a typing mistake does not cost one.
+/// Checks an output path before a review starts, so that a typing mistake does not waste the review.
 pub(super) fn check_writable(path: &Path) -> Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     match (path.is_dir(), folder.is_dir()) {
@@ -69,7 +69,7 @@ pub(super) fn write_file(path: &Path, content: &str) -> Result<()> {
     std::fs::write(path, content).map_err(|cause| unwritable(path, &cause))
 }
 
-/// In one step, so that a full disk cannot leave half of the file.
+/// Replaces the file atomically, so that a full disk cannot leave half of it.
 pub(super) fn replace_file(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     let replace = || -> std::io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;

@@ -11,10 +11,11 @@ use crate::change::OwnFiles;
 
 pub(super) struct NamedFiles {
     config: Vec<Metadata>,
-    /// As they were before the command read them.
+    /// The metadata of the input files, taken before the command read them.
     read: Vec<Metadata>,
     written: Vec<PathBuf>,
-    /// What other commands print, such as the manual, may well be meant for a commit.
+    /// Whether redirected output counts among the command's own files. What other commands print, such as the manual,
+    /// may well be meant for a commit.
     prints_a_report: bool,
 }
 
@@ -46,7 +47,8 @@ impl NamedFiles {
         OwnFiles::new(data, self.config.iter().chain(&self.now()))
     }
 
-    /// For a command that has succeeded. If this fails, a later one takes the files as part of its change.
+    /// Records the files after a command has succeeded, so that later commands leave them out of a change. If recording
+    /// fails, they are merely taken as part of the change.
     pub(super) fn remember(&self, own: &OwnFiles) {
         if let Err(cause) = own.remember(&self.now()) {
             tracing::debug!(%cause, "the command's own files were not noted");
@@ -64,7 +66,7 @@ impl NamedFiles {
     }
 }
 
-/// The file at a path, and the symbolic link if it is one.
+/// The metadata of the file at `path`. For a symbolic link, it gives that of both the link and its target.
 fn at(path: &Path) -> Vec<Metadata> {
     let found = [fs::symlink_metadata(path), fs::metadata(path)].into_iter().flatten();
     found.filter(|about| about.is_file() || about.is_symlink()).collect()

@@ -97,12 +97,12 @@ pub(super) fn checkout_of(place: &Place, report: &Report, config: &mut Config) -
     if report.repository != repository.identity()? {
         return Err(Error::input(format!("run {} is of another repository, {}", report.run, report.repository)));
     }
-    // Only the budget matters here, which any version of the file can lower and none can raise.
+    // Only the budget matters here. The working tree's policy is safe to use, as it can lower but never raise that.
     let _ = yaml::read(&repository.root().join(POLICY_FILE)).and_then(|policy| config.apply_repository(&policy));
     Ok(repository)
 }
 
-/// Names an engine that could drive, if there is one.
+/// A sentence that suggests an engine for `--driver`. It is empty if no engine could drive.
 fn offer(config: &Config, report: &Report) -> String {
     let mut engines = report.engines.iter().filter_map(|engine| config.engine(&engine.name).ok());
     let able = engines.find(|engine| Crew::around(engine, config, report).is_some());

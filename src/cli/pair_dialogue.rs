@@ -15,9 +15,9 @@ use crate::review::Services;
 use crate::review::conversation::{self, Inquiry, Topic, Whereabouts};
 use crate::store::PairJournal;
 
-/// By then the code is no longer what was reviewed, and attention has worn thin.
+/// A session stops after this many fixes. By then the code is no longer what was reviewed, and the person is tiring.
 const MAX_FIXES: usize = 10;
-/// The journal is the only copy of what the files held, so it outlives a write that fails.
+/// The hint for a write that fails. The journal is then kept, since it has the only copy of the files' old content.
 const STILL_ON_RECORD: &str = "what the files held is kept: once they can be written, run this again to undo the patch";
 
 pub(super) struct Driving {
@@ -78,7 +78,7 @@ impl From<Error> for Stop {
     }
 }
 
-/// Whether a finding needs more of the person.
+/// Whether to ask about the same finding again, or move on to the next.
 #[derive(PartialEq, Eq)]
 enum Next {
     AskAgain,
@@ -97,9 +97,9 @@ impl<'a> Dialogue<'a> {
         Self { session, worktree, journal, driving, proving, asking, cancel: &asking.services.cancel, fixes: 0 }
     }
 
-    /// `command` is what resumes the session.
+    /// Runs the dialogue to its end. `command` is the command line to suggest for resuming the session.
     pub(super) async fn conduct(mut self, command: &str) -> Result<()> {
-        // A signal is one more way to quit. It also reaches git, whose failure is then no news.
+        // A signal counts as quitting. It also reaches git, so an error that follows a signal is not reported.
         if let Err(Stop::Failed(error)) = self.walk().await
             && !self.cancel.is_cancelled()
         {
@@ -132,7 +132,7 @@ impl<'a> Dialogue<'a> {
         Ok(())
     }
 
-    /// Takes up a patch that an earlier session applied, and ended before it was kept or undone.
+    /// Deals with a patch that an earlier session applied, if that session ended before the patch was kept or undone.
     async fn recover(&mut self) -> Result<(), Stop> {
         let Some(patch) = self.journal.read()? else { return Ok(()) };
         let item = self.session.items()?.into_iter().find(|item| item.finding.id == patch.finding);
@@ -198,7 +198,7 @@ impl<'a> Dialogue<'a> {
         let Some(worth) = self.ask(move || ask::choose("Is it untrue, or true but unwanted?", &choices)).await? else {
             return Ok(Next::AskAgain);
         };
-        // Recorded first, so that stopping at the note does not lose the judgment.
+        // The judgment is recorded first, so that quitting at the next question does not lose it.
         self.session.reject(item, worth, String::new())?;
         let note = self.ask(|| ask::line("Why? (Enter to skip)")).await?;
         if !note.is_empty() {
@@ -329,7 +329,8 @@ impl<'a> Dialogue<'a> {
         }
     }
 
-    /// A signal does not end a blocked read, so the read has a thread that can be left behind.
+    /// Asks the question on a thread of its own. A signal does not end a blocked read, so that
+    /// thread may be left behind.
     async fn ask<T: Send + 'static>(
         &self,
         question: impl FnOnce() -> Result<Option<T>> + Send + 'static,

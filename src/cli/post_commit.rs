@@ -1,4 +1,5 @@
-//! The post-commit hook's queue. Each commit gets a process that outlives git, and they take turns at a lock.
+//! The post-commit hook's queue. Each commit is reviewed by a process that outlives git, and a file lock makes those
+//! processes run one at a time.
 
 use std::fs::File;
 use std::io;
@@ -10,14 +11,15 @@ use crate::git::Repository;
 use crate::model::{Error, Result, text};
 use crate::store::Store;
 
-/// Holds what the latest review printed, since no terminal is there to show it.
+/// The file that holds what the latest review printed, since there is no terminal to show it.
 const LOG: &str = "post-commit.log";
 const LOCK: &str = "post-commit.lock";
 
 /// Starts `tribunal hook post-commit --queued COMMIT` with these further flags, and does not wait for it.
 pub(super) fn queue(place: &Place, flags: &[std::ffi::OsString]) -> Result<()> {
     let repository = repository(place)?;
-    // A rebase runs the hook for each commit that it copies.
+    // Nothing is queued while an operation such as a rebase is under way, as it runs the hook for
+    // each commit it copies.
     if repository.operation()?.is_some() {
         return Ok(());
     }
@@ -27,7 +29,7 @@ pub(super) fn queue(place: &Place, flags: &[std::ffi::OsString]) -> Result<()> {
         let log = open(place, LOG)?;
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["hook", "post-commit", "--queued", &commit]).args(flags);
-        // Whoever reads git's output waits until every copy of it is closed.
+        // The child must not inherit git's output, or whoever reads that output would wait for the review to end.
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).env_remove("GIT_INDEX_FILE").spawn()
     };
     start().map_err(unqueued)?;
@@ -36,9 +38,10 @@ pub(super) fn queue(place: &Place, flags: &[std::ffi::OsString]) -> Result<()> {
     Ok(())
 }
 
-/// Waits for the reviews ahead. The turn lasts as long as the file is open. `None` if there is nothing to review.
+/// Waits for the reviews ahead of this one, and returns the lock file. The turn lasts as long as that file is open. It
+/// returns `None` if the commit needs no review.
 pub(super) fn take_turn(place: &Place, commit: &str) -> Result<Option<File>> {
-    // Neither Ctrl-C nor closing the terminal is meant for this process.
+    // A new session keeps Ctrl-C and the closing of the terminal from stopping this process.
     let _ = rustix::process::setsid();
     let turn = open(place, LOCK).and_then(|lock| lock.lock().map(|()| lock)).map_err(unqueued)?;
     if !repository(place)?.is_own_work(commit)? {

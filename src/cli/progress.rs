@@ -38,7 +38,7 @@ impl Progress {
         Steps { bar, total }
     }
 
-    /// Gives the terminal back, until the next event.
+    /// Removes the engines' lines from the terminal. They come back with the next event.
     pub(super) fn clear(&self) {
         let mut engines = self.0.engines.lock().unwrap_or_else(PoisonError::into_inner);
         engines.drain().for_each(|(_, (bar, _))| bar.finish_and_clear());

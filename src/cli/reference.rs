@@ -67,7 +67,7 @@ fn sentences(help: &str) -> String {
     help.split("\n\n").map(|paragraph| sentence(&markdown_text(paragraph))).collect::<Vec<_>>().join(" ")
 }
 
-/// Help leaves out the last full stop, and puts a default in brackets.
+/// Turns a line of help into a sentence. Help leaves out the last full stop, and puts a default in brackets.
 fn sentence(help: &str) -> String {
     match help.strip_suffix(']').and_then(|help| help.split_once(" [default: ")) {
         Some((meaning, default)) => format!("{meaning}. Default: {default}."),

@@ -163,7 +163,7 @@ fn merge(place: &Place, args: &MergeArgs, output: PlainOutput) -> Result<Exit> {
     output.print(&merged, terminal::merge).map(|()| exit_if(!merged.regressions.is_empty()))
 }
 
-/// `None` if the person stops, at any point.
+/// Asks which side to keep in each block. It returns `None` if the person stops at any point.
 fn choose(pending: &Pending, keep: Option<Keep>) -> Result<Option<Vec<Keep>>> {
     #[derive(Clone, Copy)]
     enum Answer {

@@ -49,7 +49,7 @@ pub(super) fn run(place: &Place, args: &StateArgs) -> Result<()> {
         Action::Import { file } => (import(place, file)?, "Imported", "that the store lacked".to_owned()),
     };
     args.output.print(&tally, |tally, _| {
-        // Beside judgments, the log holds predictions, releases and settings.
+        // The count is not called judgments, since the log also holds predictions, releases and settings.
         let (runs, log) = (text::count(tally.runs, "run"), text::count(tally.judgments, "calibration log entry"));
         sentence(&format!("{verb} {runs}, {log} and {} {whither}.", text::count(tally.signoffs, "sign-off")))
     })
@@ -69,7 +69,7 @@ fn export(place: &Place, path: &Path, max_runs: usize) -> Result<Tally> {
         None => State::empty(&repository),
     };
     let tally = state.tally();
-    // It holds source code, so it is for its owner alone.
+    // The state file holds source code, so only its owner may read it.
     output::replace_file(path, state.into_file()?.as_bytes(), 0o600).map(|()| tally)
 }
 

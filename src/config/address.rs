@@ -6,7 +6,7 @@ pub(super) fn parse(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-/// Whether it has no login, query or fragment, so that it can be shown and a path added to it.
+/// Whether the URL has no login, query or fragment, so that it is safe to show and a path can be appended.
 pub(super) fn is_plain(url: &Url) -> bool {
     url.username().is_empty() && url.password().is_none() && url.query().or(url.fragment()).is_none()
 }

@@ -6,9 +6,9 @@ use serde::Deserialize;
 pub(crate) struct Budget {
     pub(crate) calls_per_run: usize,
     pub(crate) usd_per_run: f64,
-    /// Over all runs that share the store, for each day in UTC.
+    /// The most dollars for each day in UTC, over all runs that share the store.
     pub(crate) usd_per_day: f64,
-    /// Likewise. By default there is no such cap.
+    /// The most calls for each day, counted in the same way. By default there is no such cap.
     pub(crate) calls_per_day: Option<u64>,
 }
 

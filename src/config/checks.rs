@@ -48,7 +48,7 @@ pub(crate) struct ChecksPolicy {
 }
 
 impl ChecksPolicy {
-    /// Lists add up, except that a later scope replaces an earlier one.
+    /// Applies a later layer. Its lists are added to these, but its `scope`, if it has one, replaces this one.
     pub(super) fn overlay(&mut self, later: Self) {
         if later.limits_scope() {
             self.scope = later.scope;
@@ -93,7 +93,7 @@ named_enum! {
     ResultFormat { Sarif = "sarif", Junit = "junit", CargoJson = "cargo-json" }
 }
 
-/// Programs that build or run a project, or whose settings in it are code.
+/// Programs that execute a project's code, because they build or run it or because their settings files are code.
 const RUNS_THE_PROJECT: &str = "bash bazel bun bundle cargo cargo-clippy cmake deno dotnet eslint flake8 go \
     golangci-lint gradle jest just make mvn mypy node nox npm npx pnpm poetry pre-commit pylint pytest python python3 \
     rake rubocop ruby sh tox uv vitest yarn";

@@ -15,7 +15,7 @@ pub(crate) fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
     read_stream(file, &name, limit)
 }
 
-/// As [`read`], but `-` is standard input. Also returns what messages should call it.
+/// Works like [`read`], but `-` means standard input. It also returns the input's name, for use in messages.
 pub(crate) fn read_or_stdin(path: &Path, limit: usize) -> Result<(String, Vec<u8>)> {
     if path == Path::new("-") {
         return Ok(("stdin".to_owned(), read_stream(std::io::stdin(), "stdin", limit)?));

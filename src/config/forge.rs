@@ -30,7 +30,8 @@ pub(crate) struct ForgeSettings {
 }
 
 impl ForgeSettings {
-    /// Whether the daemon reviews drafts. On GitLab a draft with no status could be merged as soon as it is ready.
+    /// Whether the daemon reviews drafts. The default is yes except on GitHub, since on GitLab a draft with no status
+    /// could be merged as soon as it is marked ready.
     pub(crate) fn reviews_drafts(&self) -> bool {
         self.review_drafts.unwrap_or(self.kind != ForgeKind::GitHub)
     }

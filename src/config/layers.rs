@@ -27,7 +27,7 @@ pub(crate) struct Config {
     pub(crate) daemon: DaemonSettings,
     pub(crate) schedules: BTreeMap<String, Schedule>,
     pub(crate) forges: BTreeMap<String, ForgeSettings>,
-    /// The engines that workers have. They take the place of those on this machine.
+    /// The names of the engines that workers offer. If set, they take the place of the engines on this machine.
     pub(crate) on_workers: Option<Vec<String>>,
     locked: Vec<String>,
 }
@@ -39,7 +39,7 @@ struct Defaults {
 }
 
 impl Config {
-    /// The defaults and the user's file. A file that was named must exist.
+    /// Loads the defaults and then the user's file. A file given in `named` must exist, but the usual one need not.
     pub(crate) fn load(named: Option<&Path>, home: &Home) -> Result<Self> {
         let file = named.or(Some(home.config_file.as_path()).filter(|path| !is_absent(path)));
         let yaml = file.map(yaml::read).transpose()?.unwrap_or_default();
@@ -126,7 +126,8 @@ impl Config {
     }
 }
 
-/// A broken link or a closed folder is not absence: running on the defaults would drop the user's locks and caps.
+/// Whether nothing at all is at `path`. A broken link or an unreadable folder does not count as absent, since falling
+/// back to the defaults would drop the user's locks and caps.
 fn is_absent(path: &Path) -> bool {
     path.symlink_metadata().is_err_and(|cause| matches!(cause.kind(), NotFound | NotADirectory))
 }

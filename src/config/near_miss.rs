@@ -8,7 +8,8 @@ use crate::model::{Reason, text};
 const FOLDERS: &[&str] = &["", ".github", ".config", "config"];
 const ENDINGS: &[&str] = &["rc", "config", "policy", "yaml", "yml", "json", "toml", "txt"];
 
-/// For a tree that has no policy. `user_config` is the user's own file, which may lie in the repository.
+/// Warns of files that look like a misnamed policy, in a tree that has no policy file. `user_config` is the user's own
+/// file, which may lie in the repository and is not warned of.
 pub(crate) fn misnamed_policy(paths: &[String], user_config: Option<&Path>) -> Option<Reason> {
     let is_users = |path: &str| user_config.is_some_and(|file| file.ends_with(path));
     let found: Vec<&String> = paths.iter().filter(|path| is_near_miss(path) && !is_users(path)).collect();
@@ -27,7 +28,8 @@ fn is_near_miss(path: &str) -> bool {
     [POLICY_FILE, ".tribunal.yml"].iter().any(|near| name.eq_ignore_ascii_case(near))
 }
 
-/// Whether the name is Tribunal's, give or take a slip of the hand, with only the endings that settings have.
+/// Whether the name looks like a settings file of Tribunal's: `tribunal`, allowing for one typo, followed only by
+/// endings such as `config` or `yml`.
 fn is_settings(name: &str) -> bool {
     let name = name.trim().to_lowercase();
     let mut words = name.split(['.', '-', '_']).filter(|word| !word.is_empty());

@@ -13,10 +13,10 @@ pub(crate) struct Policy {
     pub(crate) calibration: Calibration,
     #[serde(default)]
     pub(crate) checks: ChecksPolicy,
-    // Without these two, the digest stays what it was for stored reviews.
+    // The next two fields are left out when empty, so that the digest still matches that of older stored reviews.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) rules: Vec<TeamRule>,
-    /// Further files of guidelines.
+    /// The paths of further files of guidelines, besides the usual ones.
     #[serde(default, skip_serializing_if = "Patterns::is_empty")]
     pub(crate) guidelines: Patterns,
 }
@@ -27,7 +27,7 @@ pub(crate) struct Gate {
     pub(crate) fail_on: Severity,
     min_families: Option<usize>,
     pub(crate) human_paths: Patterns,
-    // The rest choose among stored reviews and alter none, so they are left out of the digest.
+    // The fields below only choose which stored reviews the gate accepts, so they are left out of the digest.
     #[serde(skip_serializing)]
     pub(crate) recipes: Vec<String>,
     #[serde(skip_serializing)]
@@ -56,7 +56,7 @@ pub(crate) struct Calibration {
 const USUAL_FAMILIES: usize = 2;
 
 impl Gate {
-    /// How many families must read each file of code, when `seated` families are.
+    /// How many families must read each file of code, given that the panel has `seated` families.
     pub(crate) fn min_families(&self, seated: usize) -> usize {
         self.min_families.unwrap_or(seated.clamp(1, USUAL_FAMILIES))
     }
@@ -106,7 +106,7 @@ pub(super) struct PolicyLayer {
     pub(super) guidelines: Patterns,
 }
 
-/// What `locked` may list. A section locks all of its keys.
+/// The keys that `locked` may list. Naming a section locks all of its keys.
 pub(super) const LOCKABLE: &[&str] = &[
     "gate",
     "gate.threshold",

@@ -59,25 +59,25 @@ pub(crate) struct ProofSection {
     projects: UniqueMap<ProofSection>,
 }
 
-/// What holds for one project.
+/// The proof settings of one project, with the defaults filled in.
 #[derive(Clone, Debug)]
 pub(crate) struct ProofSettings {
-    /// Whether every review proves, without `--prove`.
+    /// Whether every review proves its findings, even without `--prove`.
     pub(crate) enabled: bool,
     pub(crate) forks: bool,
     pub(crate) max_findings: usize,
     /// No proof is begun or repaired after this long.
     pub(crate) time_budget: Duration,
-    /// For one command on one side.
+    /// How long one command may run on one side of the change.
     pub(crate) timeout: Duration,
     pub(crate) memory_mb: u64,
     pub(crate) processes: u64,
     pub(crate) setup: Option<String>,
     pub(crate) setup_network: bool,
     pub(crate) setup_timeout: Duration,
-    /// What set-up depends on, besides lock files and manifests.
+    /// The files that the set-up command depends on, besides lock files and manifests.
     pub(crate) setup_files: Patterns,
-    /// The names of the folders that are kept, of those that set-up makes in the project.
+    /// The names of the folders to keep, out of those that the set-up command makes in the project.
     pub(crate) keep: Vec<String>,
     pub(crate) build: Option<String>,
     pub(crate) read_only: Vec<Exposed>,
@@ -136,7 +136,7 @@ impl ProofSection {
         Self { is_given: section.is_some(), ..section.unwrap_or_default() }
     }
 
-    /// `repository` is its name in reports, such as `github.com/acme/shop`.
+    /// The settings for one project. `repository` is its name in reports, such as `github.com/acme/shop`.
     pub(crate) fn for_project(&self, repository: &str, checkout: Option<&Path>) -> ProofSettings {
         let is_checkout = |key: &str| {
             let path = expand_home(Path::new(key));

@@ -66,11 +66,11 @@ fn forms(schema: &Value) -> Vec<&Value> {
     [schema].into_iter().chain(alternatives.flat_map(forms)).collect()
 }
 
-/// The keys one level down, through maps and lists.
+/// Collects the keys one level below `key`, looking through maps and lists.
 fn find_keys<'s>(key: &str, schema: &'s Value, found: &mut Vec<(String, &'s str, &'s Value)>) {
     for form in forms(schema) {
         let keys = form["properties"].as_object().into_iter().flatten();
-        // A map whose keys are an enumeration lists each of them, with nothing to say of it.
+        // The schema of a map keyed by an enum lists every variant as a property. Those are not settings to describe.
         let is_map = form["properties"].as_object().is_some_and(|keys| keys.len() > 1 && has_one_value(keys.values()));
         if !is_map {
             found.extend(keys.map(|(name, schema)| (key.to_owned(), name.as_str(), schema)));
@@ -93,7 +93,7 @@ fn choices(schema: &Value) -> Vec<String> {
     values.filter_map(Value::as_str).map(|choice| format!("`{}`", choice.to_lowercase())).collect()
 }
 
-/// `None` for a default that says nothing.
+/// A default as the page shows it, or `None` for null, an object or an empty list.
 fn written(value: &Value) -> Option<String> {
     match value {
         Value::Null | Value::Object(_) => None,

@@ -26,7 +26,8 @@ pub(crate) struct TeamRule {
 }
 
 impl TeamRule {
-    /// Also that of a guideline. It is reported, and by default it stops no merge.
+    /// The default severity of a breach of a rule or a guideline. At this severity a breach is reported, but under the
+    /// default policy it stops no merge.
     pub(crate) fn usual_severity() -> Severity {
         Severity::Medium
     }

@@ -90,24 +90,25 @@ impl<'de> Deserialize<'de> for ProjectPath {
     }
 }
 
-/// Lines for `/bin/sh`.
+/// The commands that build, test and benchmark a module. Each is a line for `/bin/sh`.
 #[derive(Clone, Copy)]
 pub(crate) struct Commands<'a> {
     pub(crate) build: Option<&'a str>,
     pub(crate) test: &'a str,
     pub(crate) benchmark: Option<&'a str>,
-    /// For each of them.
+    /// How long each command may run.
     pub(crate) timeout: Duration,
 }
 
 impl ShadowSettings {
-    /// The user's file serves every project, and a module belongs to those that have its card.
+    /// The modules of the project at `root`. The user's file lists the modules of all projects, so a module counts as
+    /// this project's if its card exists here.
     pub(crate) fn modules_in<'a>(&'a self, root: &Path) -> impl Iterator<Item = (&'a str, &'a ShadowModule)> {
         let present = self.modules.0.iter().filter(move |(_, module)| root.join(module.card.as_str()).exists());
         present.map(|(id, module)| (id.as_str(), module))
     }
 
-    /// `None` without a test command.
+    /// The module's commands, falling back on those of the section. It is `None` if neither has a test command.
     pub(crate) fn commands<'a>(&'a self, module: &'a ShadowModule) -> Option<Commands<'a>> {
         Some(Commands {
             build: module.build.as_deref().or(self.build.as_deref()),
@@ -119,7 +120,7 @@ impl ShadowSettings {
 }
 
 impl ShadowModule {
-    /// What the shadow-developer is given.
+    /// The files that the shadow-developer is given.
     fn shown(&self) -> impl Iterator<Item = &ProjectPath> {
         [&self.card].into_iter().chain(&self.notes).chain(&self.headers).chain(&self.tests)
     }
@@ -139,7 +140,7 @@ impl ShadowModule {
     }
 }
 
-/// An id becomes part of a macro's name.
+/// Checks a module's id, which must be fit to become part of a macro's name.
 pub(crate) fn check_id(id: &str) -> Result<(), String> {
     let is_name = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     match is_name && id != "ALL" {
@@ -149,7 +150,7 @@ pub(crate) fn check_id(id: &str) -> Result<(), String> {
 }
 
 impl Config {
-    /// The faulty key, and the cause.
+    /// Checks the `shadow` section. The error holds the faulty key and what is wrong with it.
     pub(super) fn check_shadow(&self) -> Result<(), (String, String)> {
         for (key, name) in [("developer", &self.shadow.developer), ("reviewer", &self.shadow.reviewer)] {
             let engine = name.as_deref().map(|name| self.engine(name)).transpose();

@@ -1,4 +1,4 @@
-//! The one way in for YAML: decoded, bounded, typed, and with errors that give the line.
+//! All YAML is read through this module, which decodes it, limits its size, and reports errors with their line.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -23,7 +23,7 @@ pub(crate) fn read(path: &Path) -> Result<String> {
     Ok(text::decode(&file::read(path, MAX_BYTES)?).into_owned())
 }
 
-/// `name` is what errors call the file.
+/// Parses YAML of a limited size. `name` is the file's name in error messages.
 pub(crate) fn parse<T: DeserializeOwned>(name: &str, yaml: &str) -> Result<T> {
     if yaml.len() > MAX_BYTES {
         return Err(Error::input(format!("{name}: larger than the limit of 1 MiB")));
@@ -31,7 +31,7 @@ pub(crate) fn parse<T: DeserializeOwned>(name: &str, yaml: &str) -> Result<T> {
     parse_of_any_size(name, yaml)
 }
 
-/// For text whose size is already bounded.
+/// Works like [`parse`] without the limit on size, for text that the caller has already limited.
 pub(crate) fn parse_of_any_size<T: DeserializeOwned>(name: &str, yaml: &str) -> Result<T> {
     if yaml.len().saturating_mul(count_aliases(yaml)) > MAX_EXPANDED_BYTES {
         return Err(Error::input(format!("{name}: its aliases could expand beyond the limit of 8 MiB")));
@@ -81,7 +81,7 @@ fn explain(name: &str, error: &serde_yaml::Error) -> Error {
         .hint(format!("the keys here are {}", known.join(", ")))
 }
 
-/// The parser speaks of Rust's types.
+/// Rewords the parser's error for users, since it names Rust types.
 fn in_plain_words(cause: &str) -> String {
     if cause.contains("cannot start any token") {
         return "a tab, or a character that needs quotes; YAML is indented with spaces".to_owned();

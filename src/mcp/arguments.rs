@@ -64,7 +64,8 @@ pub(super) struct AskArguments {
     pub(super) reexamine: bool,
 }
 
-/// An argument that the tool lacks is an error: ignoring `threshold` would let the agent believe it applied.
+/// Reads a tool's arguments. An unknown one is an error: if `threshold` were ignored, say, the agent would believe that
+/// it had been applied.
 pub(super) fn read<T: DeserializeOwned + JsonSchema>(mut given: JsonObject) -> Result<T> {
     let schema = schema::of::<T>();
     let properties = schema.get("properties").and_then(|properties| properties.as_object());

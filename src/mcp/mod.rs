@@ -120,7 +120,8 @@ impl ServerHandler for Server {
     }
 }
 
-/// A failure is a result too, so that the model reads it and can correct its call.
+/// Turns a tool's outcome into its result. A failure is sent as a result too, and not as a protocol error, so that the
+/// model reads it and can correct its call.
 fn answer(outcome: Result<impl Serialize>) -> CallToolResult {
     match outcome {
         Ok(result) => CallToolResult::structured(serde_json::json!(result)),

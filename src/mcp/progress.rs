@@ -10,7 +10,8 @@ use tokio::sync::mpsc;
 
 use crate::model::{Event, Events};
 
-/// An engine may think for minutes, and some clients give up on a call that is silent for long.
+/// After this long with no event, a notification is sent anyway. An engine may think for minutes, and some clients give
+/// up on a call that stays silent.
 const LONGEST_SILENCE: Duration = Duration::from_secs(15);
 
 /// Runs `work`, and reports its events if the client asked for progress. All are sent before the result.
@@ -21,7 +22,7 @@ pub(super) async fn reporting<T, Work: Future<Output = T>>(
     let Some(token) = context.meta.get_progress_token() else { return work(Arc::new(drop)).await };
     let (sender, mut messages) = mpsc::unbounded_channel();
     let work = work(Arc::new(move |event| drop(sender.send(describe(&event)))));
-    // It ends when `work` does, which drops the last sender.
+    // This loop ends when `work` finishes, since that drops the channel's last sender.
     let report = async {
         for step in 1_u32.. {
             let next = tokio::time::timeout(LONGEST_SILENCE, messages.recv()).await;

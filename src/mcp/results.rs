@@ -8,7 +8,7 @@ use crate::model::{
     Severity, Side, Verdict, text,
 };
 
-/// A result lands in a model's context, where room is dear.
+/// Results are kept short, because they take up room in the calling model's context.
 const MAX_FINDINGS: usize = 25;
 const MAX_TEXT_CHARS: usize = 500;
 

@@ -22,7 +22,7 @@ fn tool<In: JsonSchema, Out: JsonSchema>(name: &'static str, description: &'stat
     Tool::new(name, description, input).with_raw_output_schema(Arc::new(of::<Out>()))
 }
 
-/// With no references, no dialect and none of Rust's number formats.
+/// The JSON Schema of `T`, with no `$ref`, no `$schema` and none of Rust's number formats.
 pub(super) fn of<T: JsonSchema>() -> JsonObject {
     let plain = |schema: &mut Schema| ["format", "default"].into_iter().for_each(|key| drop(schema.remove(key)));
     let mut settings = SchemaSettings::draft2020_12().with_transform(RecursiveTransform(plain));

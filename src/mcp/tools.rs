@@ -28,9 +28,10 @@ pub(crate) struct Tools {
     load_config: LoadConfig,
     store: Arc<Store>,
     pool: Pool,
-    /// Held by the review under way. A client that times out and asks again then pays once.
+    /// The running review holds this lock. If a client times out and asks again, the second review waits and reuses the
+    /// stored answers, so they are paid for once.
     reviewing: Arc<Mutex<()>>,
-    /// Held by the question under way, so that the next one knows of it.
+    /// The question being answered holds this lock, so that the next one sees it in the conversation.
     asking: Arc<Mutex<()>>,
 }
 
@@ -107,7 +108,7 @@ impl Tools {
         gate::ask(Some(&self.store), &question.for_a_model()).map(GateResult::from)
     }
 
-    /// Runs git or the store without holding up the connection.
+    /// Runs blocking work, such as git or the store, on another thread so that it does not hold up the connection.
     pub(super) async fn blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
@@ -122,7 +123,7 @@ impl Tools {
         drop(self.asking.lock().await);
     }
 
-    /// The fault is not passed on, since it may quote the threshold.
+    /// Loads the configuration. The real error is withheld from the agent, since it may quote the pass threshold.
     fn config(&self) -> Result<Config> {
         (self.load_config)().map_err(|_| {
             Error::input("the user's configuration cannot be read").hint("ask the user to run `tribunal doctor`")

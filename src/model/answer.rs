@@ -25,11 +25,11 @@ named_enum! {
 pub(crate) struct ReviewAnswer {
     /// The files of the request that the engine says it read, spelled as in the request.
     pub(crate) reviewed: Vec<String>,
-    /// Paths are as the engine wrote them.
+    /// The defects that the engine claims. Their paths are as the engine wrote them.
     pub(crate) claims: Vec<Claim>,
     /// Entries of `findings` that could not be read as a finding.
     pub(crate) malformed: Vec<MalformedFinding>,
-    /// From 1 to 5, for those criteria of the request that the engine scored.
+    /// The score, from 1 to 5, of each criterion in the request that the engine scored.
     pub(crate) scores: BTreeMap<String, f64>,
     /// Set when the engine holds that the change does not match its intent.
     pub(crate) intent_objection: Option<IntentObjection>,
@@ -42,7 +42,7 @@ pub(crate) struct MalformedFinding {
     /// The entry as JSON, shortened.
     pub(crate) raw: String,
     pub(crate) problem: String,
-    /// It is rated high or critical, or is a sentence with one of those words.
+    /// Whether the entry is rated high or critical, or is a plain sentence that has one of those words.
     #[serde(default)]
     pub(crate) is_serious: bool,
 }
@@ -59,7 +59,7 @@ named_enum! {
 /// An examiner's ruling on one claim.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Ruling {
-    /// An id of the request.
+    /// The id that the request gave to the claim.
     pub(crate) claim: String,
     pub(crate) decision: Decision,
     pub(crate) reason: String,

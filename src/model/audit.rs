@@ -34,9 +34,9 @@ pub(crate) struct AuditPart {
 pub(crate) struct AuditedFile {
     pub(crate) path: String,
     pub(crate) coverage: Coverage,
-    /// The run that read it.
+    /// The id of the run that read the file, if one did.
     pub(crate) run: Option<String>,
-    /// Why no engine read it.
+    /// Why the file does not count as read.
     pub(crate) note: Option<String>,
 }
 
@@ -45,12 +45,12 @@ pub(crate) struct AuditedFile {
 pub(crate) struct AuditPlan {
     pub(crate) description: String,
     pub(crate) panel: Vec<String>,
-    /// Without cross-examination, which depends on the findings.
+    /// The expected cost. It leaves out cross-examination, which depends on the findings.
     pub(crate) estimate: Forecast,
     pub(crate) budget: Allowance,
-    /// The riskiest first.
+    /// The parts to review, the riskiest first.
     pub(crate) parts: Vec<AuditPart>,
-    /// The files that are in no part: those that an earlier audit read, and those that none reads.
+    /// The files that are in no part, because an earlier audit read them or because they cannot be audited.
     pub(crate) other_files: Vec<AuditedFile>,
 }
 
@@ -61,7 +61,7 @@ pub(crate) struct AuditReport {
     pub(crate) simulated: bool,
     /// Whether the panel has read every file that can be audited.
     pub(crate) complete: bool,
-    /// Why it ended with parts left.
+    /// Why the audit stopped before it had reviewed every part.
     pub(crate) stopped: Option<String>,
     /// How many files can be audited, and have not been.
     pub(crate) files_left: usize,
@@ -70,7 +70,8 @@ pub(crate) struct AuditReport {
     /// The runs that were made this time.
     pub(crate) runs: Vec<String>,
     pub(crate) warnings: Vec<Reason>,
-    /// The gravest first, with those that earlier audits raised in files that have not changed since.
+    /// The reported findings, the gravest first. They include those that earlier audits raised in
+    /// files that have not changed since.
     pub(crate) findings: Vec<Finding>,
     pub(crate) held: Vec<Finding>,
     pub(crate) files: Vec<AuditedFile>,

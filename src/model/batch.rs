@@ -152,7 +152,8 @@ impl Batch {
         self.findings.iter().filter(|finding| finding.state == BatchFindingState::New)
     }
 
-    /// One line for those who were not watching. `None` while it runs, and after a clean night.
+    /// A one-line announcement of the batch's result. It is `None` while the batch runs, and if the batch left nothing
+    /// unreviewed and found nothing new.
     pub(crate) fn news(&self) -> Option<String> {
         self.finished_at?;
         let found = self.new_findings().count();

@@ -6,16 +6,16 @@ use super::{Dependency, Makeup, Shortfall, Side, Source, Tally, named_enum};
 pub(crate) struct Change {
     /// What was reviewed, in words: "uncommitted work", "commit 1a2b3c4".
     pub(crate) description: String,
-    /// The normalised remote, or else the root commit.
+    /// The repository's name, which is its normalised remote URL, or else its root commit.
     pub(crate) repository: String,
     /// The branch that this change belongs to, and whose rubric and history it shares.
     pub(crate) branch: Option<String>,
     pub(crate) base: Option<String>,
     pub(crate) head: Option<String>,
-    /// Both trees are unknown for a patch that is reviewed on its hunks alone.
+    /// The id of the base's tree. It and `head_tree` are `None` for a patch that is reviewed on its hunks alone.
     pub(crate) base_tree: Option<String>,
     pub(crate) head_tree: Option<String>,
-    /// Equal for equal content, whether or not it has been committed.
+    /// A digest of the change's content. It is the same whether or not that content has been committed.
     pub(crate) digest: String,
     /// Sorted by path.
     pub(crate) files: Vec<FileChange>,
@@ -33,7 +33,8 @@ impl Change {
         self.files.iter().flat_map(|file| &file.makeup.lock).flat_map(|lock| &lock.dependencies)
     }
 
-    /// A lock file's raw lines do not count: an engine can only judge them beside the code that they serve.
+    /// Whether the change has anything for engines to review. A lock file's raw lines do not count, since an engine can
+    /// only judge them beside the code that they serve.
     pub(crate) fn has_anything_to_read(&self) -> bool {
         self.files.iter().any(|file| (file.is_in_scope() || file.makeup.summary().is_some()) && file.is_for_engines())
     }
@@ -142,7 +143,7 @@ impl FileChange {
         (self.is_in_scope() || self.role == FileRole::Lock) && is_text && is_worth_sending
     }
 
-    /// What the file is, where that is more than edited text.
+    /// A remark on what sets the file apart from plain edited text, such as "deleted, binary".
     pub(crate) fn note(&self) -> Option<String> {
         let lacks_newline =
             |source: &Source| source.whole().is_some_and(|text| !text.is_empty() && !text.ends_with('\n'));
@@ -204,7 +205,7 @@ impl FileChange {
     }
 }
 
-/// Whether the first line ends in CRLF, if it ends at all.
+/// Whether the first line ends in CRLF, or `None` if the text has no line break.
 fn ends_in_crlf(text: &str) -> Option<bool> {
     text.split_once('\n').map(|(line, _)| line.ends_with('\r'))
 }
@@ -238,13 +239,14 @@ impl LineKind {
     }
 }
 
-/// On the side where a line does not exist, its number is that of the next line there.
+/// One line of a hunk, with its numbers in the old and the new file. On the side where the line does not exist, its
+/// number is that of the next line there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct DiffLine {
     pub(crate) kind: LineKind,
     pub(crate) old: u32,
     pub(crate) new: u32,
-    /// Without its line ending.
+    /// The line's text, without its line ending.
     pub(crate) text: String,
 }
 
@@ -268,7 +270,8 @@ pub(crate) struct Intent {
 }
 
 impl Intent {
-    /// False if it is only the commit messages, which can fail no review.
+    /// Whether the intent was stated, and not just taken from the commit messages. Only a stated
+    /// intent can fail a review.
     pub(crate) fn is_stated(&self) -> bool {
         self.source != IntentSource::CommitMessages
     }

@@ -9,11 +9,11 @@ named_enum! {
 /// How far a check's finding can be believed without a model's help.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Certainty {
-    /// Reported only if a model also finds it or upholds it: what a check suspects and cannot prove.
+    /// The check suspects a defect and cannot prove it. It is reported only if a model also finds it or upholds it.
     Hint,
-    /// Reported unless an examiner refutes it: an analyser's result, a syntax rule.
+    /// The finding is reported unless an examiner refutes it. Examples are an analyser's result and a syntax rule.
     Inference,
-    /// Always reported: a failed build, a secret, a stub.
+    /// The finding is always reported. Examples are a failed build, a secret and a stub.
     Fact,
 }
 

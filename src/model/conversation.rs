@@ -54,7 +54,7 @@ impl Consultation {
 }
 
 impl CodeShown {
-    /// What a reader of the answer should know.
+    /// A warning for the reader of an answer that was not based on the repository as it was reviewed.
     pub(crate) fn caveat(self) -> Option<&'static str> {
         match self {
             Self::Reviewed => None,

@@ -31,12 +31,12 @@ impl Dependency {
     }
 }
 
-/// Its text has its secrets masked.
+/// What a change does to one lock file. Secrets are masked in all of its text.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LockChange {
     pub(crate) dependencies: Vec<Dependency>,
     /// What engines are sent in the place of the changed lines. Empty if the file could not be read as packages.
     pub(crate) summary: Vec<DiffLine>,
-    /// What a person has to look at.
+    /// The changes that a person has to look at, such as a new source or checksum, each with its cause.
     pub(crate) doubts: Vec<(Cause, String)>,
 }

@@ -29,7 +29,7 @@ impl RunDiff {
         self.files.iter().find(|file| file.path == path)
     }
 
-    /// The change must have its secrets masked.
+    /// The caller must already have masked the secrets in `change`.
     pub(crate) fn new(change: &Change, rubric: &Rubric) -> Self {
         let line = |line: &DiffLine| {
             let (old, new) = (line.kind != LineKind::Added, line.kind != LineKind::Removed);

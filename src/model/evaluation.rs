@@ -6,9 +6,9 @@ use serde::Serialize;
 pub(crate) struct Evaluation {
     pub(crate) changes: usize,
     pub(crate) shipped: usize,
-    /// Null, and no engines, for input without labels.
+    /// The figures of the whole panel. If the input has no labels, this is null and `engines` is empty.
     pub(crate) panel: Option<Measurement>,
-    /// Each engine on its own.
+    /// The figures of each engine on its own.
     pub(crate) engines: Vec<Measurement>,
     /// What may have lowered the figures, such as an engine that failed.
     pub(crate) problems: Vec<String>,

@@ -7,10 +7,10 @@ use super::{FailureKind, Role, Stage};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Event {
-    /// The change is known. The text says what it is.
+    /// The change to review has been worked out. The text describes it.
     Scoped(String),
     Stage(Stage),
-    /// Work on proofs that may take a while and asks no engine. The text says what it is.
+    /// A step of proving has begun that may take a while and asks no engine. The text describes the step.
     Proving(String),
     /// An engine was given a question. `Answered` or `Failed` follows, once.
     Asked {

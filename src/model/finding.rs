@@ -97,18 +97,18 @@ pub(crate) struct Claim {
     pub(crate) rationale: String,
     pub(crate) quote: String,
     pub(crate) fix: String,
-    /// `None` from a check, and from an engine that does not know of the field.
+    /// This is `None` in a check's claim, and if the engine's answer lacks the field.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) impact: Option<Impact>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(crate) trigger: String,
-    /// The team's rule that it says is broken, as the engine cited it.
+    /// The team's rule that the claim says is broken, as the engine cited it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(crate) rule: String,
 }
 
 impl Claim {
-    /// A claim of incorrectness that names no file.
+    /// Makes a claim in the category `correctness` that names no file.
     pub(crate) fn unplaced(title: &str, severity: Severity) -> Self {
         let [path, rationale, quote, fix, trigger, rule] = Default::default();
         Self {
@@ -205,7 +205,7 @@ impl Finding {
         Claim { path, line, end_line, side, severity, category, title, rationale, quote, fix, impact, trigger, rule }
     }
 
-    /// The rule that it breaks, with its words.
+    /// The name and the quoted text of the rule that the finding breaks.
     pub(crate) fn citation(&self) -> Option<String> {
         Some(format!("{}: “{}”", self.rule.as_ref()?, self.rule_text.as_ref()?))
     }
@@ -214,7 +214,7 @@ impl Finding {
         self.outcome == Some(Outcome::Note)
     }
 
-    /// Its proof, if that showed the defect when it last ran.
+    /// The finding's proof, if it showed the defect when it last ran.
     pub(crate) fn working_proof(&self) -> Option<&super::Proof> {
         self.proof.as_deref().filter(|proof| proof.is_proved())
     }

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Disposition, Finding, FindingDetails, Reason, Severity, Time, Verdict, named_enum};
 
-/// Exact content: two trees, or a patch that fits none.
+/// Identifies the exact content of a change: its base and head trees, or a patch that applies to no known tree.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct ContentId {
     pub(crate) repository: String,
-    /// As in `Change::digest`.
+    /// The same digest as `Change::digest`.
     pub(crate) digest: String,
 }
 
@@ -90,7 +90,7 @@ pub(crate) struct Raised {
 }
 
 impl Raised {
-    /// Whether it is the same finding, put at least as gravely.
+    /// Whether this is the same finding as `other`, with a severity and a disposition that are at least as grave.
     pub(crate) fn says_as_much_as(&self, other: &Self) -> bool {
         self.finding.id == other.finding.id
             && self.finding.severity >= other.finding.severity

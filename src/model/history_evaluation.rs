@@ -16,7 +16,7 @@ pub(crate) struct Regression {
 pub(crate) struct LaterFix {
     pub(crate) commit: String,
     pub(crate) subject: String,
-    /// The words of its message that name the cause.
+    /// The words in the fix's commit message that name the earlier commit as the cause.
     pub(crate) evidence: String,
 }
 
@@ -31,21 +31,21 @@ pub(crate) struct HistoryPlan {
     pub(crate) notes: Vec<String>,
 }
 
-/// A commit that is named as a cause, but cannot serve.
+/// A commit that a later fix names as its cause, but that cannot be used in the evaluation.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct PassedOver {
     pub(crate) commit: String,
     pub(crate) reason: String,
 }
 
-/// What is still to be paid for.
+/// The expected cost of the calls that have yet to be made.
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Estimate {
     #[serde(flatten)]
     pub(crate) cost: Cost,
     /// The engines that `usd` leaves out, since they have no `usd_per_million_tokens`.
     pub(crate) unpriced: Vec<String>,
-    /// The commits that an earlier start finished.
+    /// How many commits an earlier invocation finished. They are not paid for again.
     pub(crate) already_done: usize,
 }
 
@@ -76,17 +76,17 @@ impl std::iter::Sum for Cost {
 
 #[derive(Debug, Serialize)]
 pub(crate) struct HistoryEvaluation {
-    /// The commits that `panel` and `engines` are counted over.
+    /// How many commits were scored. The figures in `panel` and `engines` cover only those.
     pub(crate) scored: usize,
-    /// Scripted answers took part.
+    /// Whether any of the answers were scripted.
     pub(crate) simulated: bool,
     pub(crate) panel: Contender,
-    /// Each engine alone, with the plain prompt.
+    /// The results of each engine when it reviews alone, with a plain prompt.
     pub(crate) engines: Vec<Contender>,
     pub(crate) judge: String,
     /// What the judge's calls cost, on all commits.
     pub(crate) matching: Cost,
-    /// What this start of the command paid.
+    /// What this invocation paid, which leaves out the work of earlier ones.
     pub(crate) spent: Cost,
     pub(crate) estimate: Estimate,
     pub(crate) commits: Vec<Trial>,
@@ -98,7 +98,7 @@ pub(crate) struct HistoryEvaluation {
 pub(crate) struct Contender {
     pub(crate) name: String,
     pub(crate) regressions_found: usize,
-    /// Further regressions, where the judge could not tell whether a comment describes the fault.
+    /// How many more regressions it may have found: the judge could not tell whether a comment describes the fault.
     pub(crate) unsure: usize,
     pub(crate) comments: usize,
     #[serde(flatten)]
@@ -122,14 +122,14 @@ pub(crate) struct Trial {
     pub(crate) outcome: TrialOutcome,
     /// The calls that failed.
     pub(crate) problems: Vec<String>,
-    /// The panel's and then each engine's. Empty unless the commit was scored.
+    /// The panel's review, followed by each engine's. The list is empty unless the commit was scored.
     pub(crate) reviews: Vec<ScoredReview>,
 }
 
 #[derive(Debug, Serialize)]
 pub(crate) struct ScoredReview {
     pub(crate) name: String,
-    /// The best of its comments' rulings.
+    /// Whether the review found the fault. This is the most favourable of the rulings on its comments.
     pub(crate) found: Decision,
     pub(crate) comments: Vec<ScoredComment>,
     #[serde(flatten)]
@@ -142,7 +142,7 @@ pub(crate) struct ScoredComment {
     pub(crate) line: u32,
     pub(crate) severity: Severity,
     pub(crate) title: String,
-    /// Upheld if it describes the fault that was later fixed.
+    /// The judge's ruling, which is `Upheld` if the comment describes the fault that was later fixed.
     pub(crate) ruling: Decision,
     pub(crate) reason: String,
 }

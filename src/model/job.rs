@@ -15,7 +15,7 @@ impl JobState {
     }
 }
 
-/// What to review, and how. Branch names are already resolved, so it means the same at any time.
+/// What to review, and how. Branch names are already resolved to commits, so an order means the same whenever it runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Order {
     /// A registered repository.
@@ -33,30 +33,31 @@ pub(crate) struct Order {
     pub(crate) author_model: Option<String>,
     pub(crate) allow_large: bool,
     pub(crate) fresh: bool,
-    /// A pull request that is known to come from no fork. It is noted only where proofs are enabled.
+    /// Whether this is a pull request that is known not to come from a fork. It is set only if proofs are enabled.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_from_own_branch: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Subject {
-    /// The text is kept apart from the job.
+    /// A patch, identified by its digest. The store keeps its text apart from the job.
     Patch { digest: String },
-    /// With no base, `head` against its parent.
+    /// The commits from `base` to `head`. With no base, `head` is compared with its parent.
     Commits { base: Option<String>, head: String },
-    /// No review, but a shadow run of one module.
+    /// A shadow run of one module, in place of a review.
     Shadow { head: String, module: String },
     /// One part of an audit: these files as they are in `head`.
     Audit { head: String, files: Vec<String> },
 }
 
 impl Order {
-    /// Equal for orders that one run can answer.
+    /// A digest of the whole order. Orders with the same digest can be answered by one run.
     pub(crate) fn digest(&self) -> String {
         text::digest([serde_json::to_vec(self).unwrap_or_default()])
     }
 
-    /// Equal for successive pushes of one branch that ask the same panel the same thing.
+    /// A key that is shared by orders for the same branch, recipe and engines, so that a new push can supersede a job
+    /// that is still queued. It is `None` unless the order names a repository and a branch.
     pub(crate) fn stream(&self) -> Option<String> {
         let (repo, branch) = (self.repo.as_ref()?, self.branch.as_ref()?);
         Some(text::digest([repo, branch, &self.recipe].into_iter().chain(&self.engines)))
@@ -65,7 +66,7 @@ impl Order {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Job {
-    /// Also the id of its run.
+    /// The job's id, which is also the id of its run.
     pub(crate) id: String,
     /// Its place in the order of arrival, which the store assigns.
     pub(crate) number: u64,
@@ -77,19 +78,19 @@ pub(crate) struct Job {
     pub(crate) started_at: Option<Time>,
     pub(crate) finished_at: Option<Time>,
     pub(crate) waiting_until: Option<Time>,
-    /// Why it waits, failed or was cancelled.
+    /// Why the job is waiting, has failed or was cancelled.
     pub(crate) note: Option<String>,
     pub(crate) verdict: Option<Verdict>,
     #[serde(default)]
     pub(crate) crashes: Crashes,
 }
 
-/// How often a process has died while it ran a job, with the job at the same point each time.
+/// Counts how often the daemon has died while running a job, without the job getting any further in between.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Crashes {
     pub(crate) count: u32,
     pub(crate) progress: usize,
-    /// How often the count was cleared at this point, because the process also died without the job.
+    /// How often `count` was reset at this `progress`, because the daemon also died while the job was not running.
     #[serde(default)]
     pub(crate) pardons: u32,
 }
@@ -113,8 +114,9 @@ impl Job {
         }
     }
 
-    /// Jobs in one lane run one at a time: those of a batch share its budget and rubric, and those
-    /// of one line of work build on each other's findings. With workers, a batch's lane is wider.
+    /// Names the job's lane. Jobs in one lane run one at a time: those of a batch share its budget
+    /// and rubric, and those of one line of work build on each other's findings. With workers,
+    /// several of a batch's jobs may run at once.
     pub(crate) fn lane(&self) -> String {
         let work = || format!("{} {}", self.order.repo.as_deref().unwrap_or_default(), self.order.lineage);
         self.batch.clone().unwrap_or_else(work)
@@ -143,7 +145,7 @@ pub(crate) struct Repo {
     pub(crate) error: Option<String>,
 }
 
-/// The names of repositories, schedules and tokens stand in URLs and file names.
+/// Checks the name of a repository, schedule or token. It must be safe to use in URLs and file names.
 pub(crate) fn check_name(name: &str) -> Result<()> {
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
     if is_plain && name.len() <= 64 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) {

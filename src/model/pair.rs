@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Severity, named_enum};
 
-/// Replaces the only place where a file holds `old`. With an empty `old`, creates the file.
+/// An edit that replaces `old`, which must occur exactly once in the file. An empty `old` creates the file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Edit {
@@ -36,13 +36,13 @@ pub(crate) struct Confirmation {
     pub(crate) reason: String,
 }
 
-/// What a person has made of a run's findings, by their ids.
+/// What a person has decided about each of a run's findings, by the finding's id.
 pub(crate) type PairNotes = BTreeMap<String, PairNote>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct PairNote {
-    /// How the person wants it fixed, in place of the review's suggestion.
+    /// How the person wants the finding fixed. This takes the place of the review's suggestion.
     pub(crate) instruction: Option<String>,
     pub(crate) severity: Option<Severity>,
     /// Why earlier patches were not kept, for the driver's next attempt.
@@ -57,7 +57,7 @@ pub(crate) enum PairOutcome {
     Open,
     Deferred,
     Rejected,
-    /// Its fix prompt was printed.
+    /// The finding's fix prompt was printed.
     Prompted,
     /// A patch was kept, with the verifier's ruling if there was one.
     Fixed(Option<FixRuling>),
@@ -75,7 +75,7 @@ pub(crate) struct FixPatch {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct FixedFile {
     pub(crate) path: String,
-    /// `None` for a new file.
+    /// The file's content before the fix, or `None` for a new file.
     pub(crate) before: Option<Vec<u8>>,
     pub(crate) after: Vec<u8>,
     /// How many of the folders above a new file are new too.
@@ -96,7 +96,7 @@ pub(crate) struct FixAttempt {
 #[derive(Debug, Serialize)]
 #[serde(tag = "outcome", rename_all = "UPPERCASE")]
 pub(crate) enum FixOutcome {
-    /// The summary is the driver's, and the reason is the verifier's.
+    /// The driver wrote `summary`, and the verifier gave `reason`.
     Fixed {
         summary: String,
         verifier: String,

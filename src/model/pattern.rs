@@ -34,7 +34,7 @@ impl Pattern {
         self.regex().is_match(text.as_bytes())
     }
 
-    /// For each match, the first group that took part in it, or else all of it.
+    /// The byte range of each match: that of the first capture group that took part, or else that of the whole match.
     pub(crate) fn ranges(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
         self.regex().captures_iter(text.as_bytes()).filter_map(|groups| {
             let part = groups.iter().skip(1).flatten().next().or(groups.get(0))?;
@@ -61,7 +61,7 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c| !is_word_char(c)).filter(|word| !word.is_empty())
 }
 
-/// Whether `word` is in a list that white space separates.
+/// Whether `word` is one of the entries of `list`, which are separated by white space.
 pub(crate) fn listed(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|entry| entry == word)
 }

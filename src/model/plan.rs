@@ -13,10 +13,10 @@ pub(crate) struct Plan {
     pub(crate) depth: Depth,
     pub(crate) panel: Vec<String>,
     pub(crate) refusal: Option<Reason>,
-    /// What becomes of each of the team's rules and files of guidelines.
+    /// How much of each of the team's rules and guideline files is sent to the engines.
     pub(crate) guidelines: Vec<GuidelineUse>,
     pub(crate) warnings: Vec<Reason>,
-    /// Cross-examination depends on the findings, and so is not among these.
+    /// The calls that would be made. Those of cross-examination are left out, since they depend on the findings.
     pub(crate) calls: Vec<PlannedCall>,
 }
 
@@ -24,11 +24,11 @@ pub(crate) struct Plan {
 pub(crate) struct GuidelineUse {
     /// A rule's id, or a file's path.
     pub(crate) name: String,
-    /// The paths that it is for. Empty if it is for all.
+    /// The paths that the rule or guideline applies to. It is empty if that is all of them.
     pub(crate) scope: String,
     pub(crate) chars: usize,
     pub(crate) sent_chars: usize,
-    /// Why not all of it is sent.
+    /// Why some or all of the text is not sent.
     pub(crate) reason: Option<String>,
 }
 
@@ -59,7 +59,7 @@ pub(crate) struct PlannedCall {
     pub(crate) prompt: String,
 }
 
-/// What some calls are expected to take, before any is made.
+/// The expected tokens and cost of some calls, worked out before any is made.
 #[derive(Debug, Serialize)]
 pub(crate) struct Forecast {
     pub(crate) calls: usize,

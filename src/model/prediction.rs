@@ -12,7 +12,7 @@ pub(crate) struct PredictedIssue {
     pub(crate) path: String,
     pub(crate) category: Category,
     pub(crate) severity: Severity,
-    /// In per cent.
+    /// How likely the issue is, in per cent.
     pub(crate) confidence: u32,
     pub(crate) reason: String,
 }
@@ -85,7 +85,7 @@ impl Comparison {
     }
 }
 
-/// To three places; `None` of nothing.
+/// `part` divided by `whole`, to three decimal places. It is `None` if `whole` is zero.
 pub(crate) fn share(part: usize, whole: usize) -> Option<f64> {
     (whole > 0).then(|| thousandths(part as f64 / whole as f64))
 }

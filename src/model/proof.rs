@@ -81,20 +81,20 @@ pub(crate) struct Proof {
     pub(crate) outdated: bool,
 }
 
-/// What `doctor` found when it tried the user's settings.
+/// What `doctor` found when it tried out the user's settings for proofs.
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct ProofReadiness {
     pub(crate) ready: bool,
-    /// Those of the common tools that are on the PATH.
+    /// The common tools that a proof can find on its PATH.
     pub(crate) tools: Vec<String>,
-    /// What set-up has left, and what is exposed.
+    /// The folders that the set-up command has left, and the paths that are exposed read-only.
     pub(crate) folders: Vec<String>,
     pub(crate) problem: Option<String>,
     pub(crate) warnings: Vec<String>,
 }
 
 impl ProofScript {
-    /// Its files and its command, as engines are shown them.
+    /// The script's files and command, in the form that is shown to engines.
     pub(crate) fn listing(&self) -> String {
         let files = self.files.iter().map(|file| format!("=== {}\n{}\n", file.path, file.content.trim_end()));
         format!("{}=== the command\n{}", files.collect::<String>(), self.command)
@@ -133,17 +133,18 @@ impl ProofRun {
 }
 
 impl Proof {
-    /// It showed the defect when it last ran, and an examiner accepted it.
+    /// Whether the proof showed the defect when it last ran, and an examiner accepted it.
     pub(crate) fn is_proved(&self) -> bool {
         matches!(self.result, ProofResult::Regression | ProofResult::Reproduced)
     }
 
-    /// It shows the defect in the very code under review.
+    /// Whether the defect is proved on the code now under review, and not only on an earlier version.
     pub(crate) fn holds(&self) -> bool {
         self.is_proved() && !self.outdated
     }
 
-    /// A defect that the base has too may still be refuted, as no fault of this change.
+    /// Whether the proof overrules an examiner's refutation. It does not if the base has the defect too, since the
+    /// finding may then be refuted as no fault of this change.
     pub(crate) fn outweighs_refutation(&self) -> bool {
         self.holds() && !self.base.as_ref().is_some_and(ProofRun::shows_defect)
     }

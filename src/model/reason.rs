@@ -13,7 +13,7 @@ pub(crate) struct Reason {
 }
 
 impl Reason {
-    /// A warning, which decides nothing.
+    /// Makes a warning, which has no effect on the verdict.
     pub(crate) fn new(code: &str, message: impl Into<String>) -> Self {
         Self { code: code.to_owned(), message: message.into() }
     }
@@ -22,12 +22,13 @@ impl Reason {
         Self::new(cause.as_str(), message)
     }
 
-    /// `None` for a warning, and for a code from a later release.
+    /// The cause that `code` names. It is `None` for a warning, and for a code from a later release.
     pub(crate) fn cause(&self) -> Option<Cause> {
         self.code.parse().ok()
     }
 
-    /// For a model to read. The fault in a policy file may quote its threshold.
+    /// Makes the reason safe to show to a model. An error about the policy file may quote the pass threshold, so its
+    /// message is replaced.
     pub(crate) fn without_policy_text(self) -> Self {
         match self.cause() {
             Some(cause @ Cause::PolicyUnreadable) => {
@@ -37,7 +38,7 @@ impl Reason {
         }
     }
 
-    /// A reason that this release does not know calls for a person.
+    /// The mildest verdict that this reason allows. A reason that this release does not know calls for a person.
     pub(crate) fn verdict(&self) -> Verdict {
         self.cause().map_or(Verdict::NeedsHuman, Cause::verdict)
     }

@@ -94,7 +94,7 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    /// The finding with this id, or the only one whose id starts so.
+    /// The finding whose id is `id` or starts with it. It is an error unless exactly one does.
     pub(crate) fn finding(&self, id: &str) -> Result<(Disposition, &Finding)> {
         let mut matches = self.all_findings().filter(|(_, finding)| finding.id.starts_with(&id.to_lowercase()));
         match (matches.next(), matches.next()) {
@@ -109,7 +109,7 @@ impl Report {
         self.reasons.iter().any(|reason| reason.cause() == Some(cause))
     }
 
-    /// Why this very review found that the change does not match the intent that was stated for it.
+    /// The reason for failing the stated intent, if this review itself found that the change does not match it.
     pub(crate) fn failed_intent(&self) -> Option<&Reason> {
         let has_failed =
             self.intent_alignment == IntentAlignment::Fail && self.intent.as_ref().is_some_and(Intent::is_stated);

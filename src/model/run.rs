@@ -9,19 +9,21 @@ use super::{Cause, CheckResult, ContentId, FindingDetails, Raised, Report, Step,
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Run {
     pub(crate) report: Report,
-    /// What each stage did to each finding, by its id.
+    /// What each stage did to each finding, by the finding's id.
     pub(crate) trails: BTreeMap<String, Vec<Step>>,
     pub(crate) particulars: BTreeMap<String, FindingDetails>,
     pub(crate) change_digest: String,
-    /// The line of work that it belongs to.
+    /// The line of work that the run belongs to.
     pub(crate) lineage: String,
-    /// Earlier findings that still stood, in a run of the first release. Later ones have them in the report.
+    /// Earlier findings that still stood. Only runs stored by the first release have any here;
+    /// later releases put them in the report.
     #[serde(default)]
     pub(crate) inherited: Vec<Raised>,
-    /// Earlier findings whose cure no examiner ruled on. Another review of this content may still close them.
+    /// The ids of findings carried over from other runs, where no examiner ruled on whether they are now fixed. Another
+    /// review of this content may still close them.
     #[serde(default)]
     pub(crate) unexamined: BTreeSet<String>,
-    /// The model that was said to have written the change, where trailers were not relied on.
+    /// The model that the user named as the change's author, in place of what the commit trailers say.
     #[serde(default)]
     pub(crate) author_model: Option<String>,
 }
@@ -41,14 +43,15 @@ impl Run {
         })
     }
 
-    /// What it reported or held.
+    /// The findings that the run reported or held, including the inherited ones.
     pub(crate) fn put_forward(&self) -> impl Iterator<Item = Raised> {
         self.all_raised()
             .take(self.report.findings.len() + self.report.held.len())
             .chain(self.inherited.iter().cloned())
     }
 
-    /// What stands against its content from now on. Scripted findings are held against nothing.
+    /// The findings that count against this content from now on. That leaves out the unexamined
+    /// ones, and all those of a simulated run.
     pub(crate) fn raised(&self) -> impl Iterator<Item = Raised> {
         self.put_forward().filter(|it| !self.report.simulated && !self.unexamined.contains(&it.finding.id))
     }
@@ -62,10 +65,10 @@ impl Run {
         })
     }
 
-    /// Whether it failed for a reason that the gate remembers, besides findings.
+    /// Whether the run failed on a check or on the intent. The gate remembers such a failure, as it does findings.
     pub(crate) fn has_lasting_failure(&self) -> bool {
         let report = &self.report;
-        // A refusal is given as the only reason, although the checks ran.
+        // A refused review gives the refusal as its only reason, so the checks' results have to be read directly.
         report.verdict == Verdict::Refused && report.checks.iter().any(|check| check.result == CheckResult::Fail)
             || report.has_reason(Cause::CheckFailed)
             || report.has_reason(Cause::IntentFailed)

@@ -129,12 +129,13 @@ impl Schedule {
         }
     }
 
-    /// Changes with every edit.
+    /// A digest of the schedule, which changes with every edit.
     pub(crate) fn version(&self) -> String {
         text::digest([serde_json::to_vec(self).unwrap_or_default()])
     }
 
-    /// A time that a change of clocks skips comes when the gap ends, and a repeated one comes once.
+    /// When the schedule next fires after `time`. If a change of clocks skips that time, it fires when the gap ends. If
+    /// the change repeats that time, it fires only once.
     pub(crate) fn next_after(&self, time: Time) -> Result<Time, KeyFault> {
         let zone = TimeZone::get(&self.time_zone)
             .map_err(|_| ("time_zone", format!("`{}` is not a time zone such as Europe/Paris", self.time_zone)))?;

@@ -13,7 +13,7 @@ pub(crate) struct SearchHit {
 }
 
 pub(crate) struct LineSearch<'n> {
-    /// Those that a line could hold.
+    /// The texts to search for, less any that are empty or span several lines.
     pub(crate) needles: Vec<&'n str>,
     finder: AhoCorasick,
     whole_words: bool,

@@ -66,7 +66,7 @@ pub(crate) struct Merge {
     pub(crate) module: String,
     pub(crate) files: Vec<String>,
     pub(crate) blocks: Vec<MergedBlock>,
-    /// `None` when no commands are configured.
+    /// The build and tests before the merge. This and `after` are `None` if no commands are configured.
     pub(crate) before: Option<Trial>,
     pub(crate) after: Option<Trial>,
     pub(crate) regressions: Vec<Reason>,
@@ -98,7 +98,7 @@ pub(crate) struct Ratio {
 }
 
 impl Ratio {
-    /// Nothing to measure earns nothing.
+    /// The ratio as a number. It is 0 if `total` is 0, so having nothing to measure earns no score.
     fn value(self) -> f64 {
         self.count as f64 / self.total.max(1) as f64
     }
@@ -115,14 +115,14 @@ named_enum! {
     TrialOutcome { Passed = "PASSED", Failed = "FAILED", TimedOut = "TIMED_OUT", BuildFailed = "BUILD_FAILED" }
 }
 
-/// One version, built and tested.
+/// The result of building and testing one version of a module.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Trial {
     pub(crate) outcome: TrialOutcome,
     pub(crate) tests: Ratio,
     /// The tests that failed, or that never reported.
     pub(crate) failing: Vec<String>,
-    /// Both ends of what the last command printed.
+    /// The start and the end of what the last command printed.
     pub(crate) output: String,
     pub(crate) benchmark_seconds: Option<f64>,
     pub(crate) confinement: Confinement,
@@ -167,7 +167,7 @@ impl Confinement {
 /// A usable answer in the role `shadow-developer`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Draft {
-    /// Paths of the request, and their content.
+    /// The content that the engine wrote for each path in the request.
     pub(crate) files: BTreeMap<String, String>,
     pub(crate) card: String,
 }
@@ -185,7 +185,7 @@ pub(crate) struct Algorithm {
     pub(crate) name: String,
     pub(crate) correct: bool,
     pub(crate) reason: String,
-    /// The shadow's code that shows it.
+    /// A quote from the shadow's code that supports this assessment.
     pub(crate) quote: String,
 }
 
@@ -271,14 +271,15 @@ pub(crate) struct Signatures {
     pub(crate) missing: Vec<String>,
 }
 
-/// A run that is refused has a `refusal`, and whatever was found until then. Any other has everything.
+/// The report of one shadow run. A refused run has a `refusal`, and only the results that it had reached by then. Any
+/// other run has all of its results.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ShadowReport {
     pub(crate) schema: u32,
     pub(crate) run: String,
     pub(crate) project: String,
     pub(crate) module: String,
-    /// Of the module's files, with the original side of every block.
+    /// A digest of the module's files, taken with the original side of every block.
     pub(crate) digest: String,
     pub(crate) started_at: Time,
     pub(crate) simulated: bool,
@@ -306,7 +307,7 @@ pub(crate) struct ScoredRun {
     pub(crate) run: String,
     pub(crate) started_at: Time,
     pub(crate) simulated: bool,
-    /// The module's files have changed since.
+    /// Whether the module's files have changed since this run.
     pub(crate) stale: bool,
     pub(crate) scores: Scores,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Result, SearchHit};
 
-/// Lines are numbered from 1 and carry no line ending.
+/// The text of one version of a file. Lines are numbered from 1 and carry no line ending.
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Source {
     /// This version does not exist, or is not text.
@@ -58,22 +58,22 @@ impl Source {
     }
 }
 
-/// Read access to every file of one revision. Calls block.
+/// Read access to every file of one revision. Its methods block the calling thread.
 pub(crate) trait Tree: Send + Sync {
     /// Every file's path, sorted.
     fn paths(&self) -> Result<Arc<[String]>>;
 
-    /// As a file or as a folder.
+    /// Whether `path` exists, as either a file or a folder.
     fn exists(&self, path: &str) -> Result<bool> {
         let is_in =
             |known: &String| known.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
         Ok(self.paths()?.iter().any(is_in))
     }
 
-    /// [`Source::Absent`] for a file that is missing, binary or too large.
+    /// Reads a file. One that is missing, binary or too large gives [`Source::Absent`].
     fn read(&self, path: &str) -> Result<Source>;
 
-    /// Where a symbolic link leads, as it is written. `None` for anything else.
+    /// The target of a symbolic link, as the link spells it. It is `None` if `path` is not a link.
     fn link_target(&self, _path: &str) -> Result<Option<String>> {
         Ok(None)
     }
@@ -81,7 +81,7 @@ pub(crate) trait Tree: Send + Sync {
     /// Lines of text files that hold any of the literal `needles`, at most `limit` of them.
     fn search(&self, needles: &[&str], whole_words: bool, limit: usize) -> Result<Vec<SearchHit>>;
 
-    /// Whether `word` is known, without a search, to be in more than this many files.
+    /// Whether `word` is known, without a search, to occur in more than `files` files.
     fn is_common(&self, _word: &str, _files: usize) -> bool {
         false
     }

@@ -16,7 +16,7 @@ named_enum! {
 }
 
 impl TestAspect {
-    /// Its share of the 100 points.
+    /// How many of a test file's 100 points this aspect accounts for.
     pub(crate) fn weight(self) -> u32 {
         match self {
             Self::Isolation | Self::Flakiness => 25,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::text;
 
-/// Written in RFC 3339, in UTC, to the second.
+/// An instant, which is written in RFC 3339, in UTC, to the second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Time(pub(crate) Timestamp);
 
@@ -53,7 +53,7 @@ impl FromStr for Time {
     }
 }
 
-/// Written as `90s`, `12h` or `30d`. It is above zero and at most a century.
+/// A length of time, written as `90s`, `12h` or `30d`. It is above zero and at most a century.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Period(pub(crate) Duration);
 
@@ -77,7 +77,8 @@ impl FromStr for Period {
     }
 }
 
-/// Reads `90s` or `2 days 3h`. `humantime` panics on a total of 2^64 seconds, which these bounds rule out.
+/// Reads a duration such as `90s` or `2 days 3h`. The text's length and digits are limited, because `humantime` panics
+/// on a total of 2^64 seconds.
 pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
     let whole_digits = |number: &str| number.chars().take_while(|c| *c != '.').filter(char::is_ascii_digit).count();
     let is_modest = text.len() <= 100 && text.split(char::is_alphabetic).all(|number| whole_digits(number) <= 10);

@@ -88,7 +88,7 @@ pub(crate) struct Call {
     pub(crate) limitations: Vec<Limitation>,
 }
 
-/// What came of one real question to an engine, asked to see that it works.
+/// The result of asking an engine one real question, to check that it works.
 #[derive(Debug, Serialize)]
 pub(crate) struct LiveCheck {
     pub(crate) error: Option<String>,

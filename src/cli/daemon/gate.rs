@@ -16,7 +16,7 @@ pub(in crate::cli) fn ask(place: &Place, client: &Client, target: &Target) -> Re
     Ok(answer)
 }
 
-/// With the description of what was signed off.
+/// Signs the change off on the daemon. It returns the sign-off and a description of the change.
 pub(in crate::cli) fn sign_off(
     place: &Place,
     client: &Client,

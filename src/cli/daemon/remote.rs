@@ -20,13 +20,14 @@ struct Remote<'a> {
     client: Client,
 }
 
-/// Runs the command, or hands it back if it needs nothing of a store but [`log`], or is a client anyway.
+/// Runs the command against the daemon's store, if a server is named. The command is handed back to run locally if
+/// there is no server, if all it needs of the store is [`log`], or if it talks to the daemon by itself.
 pub(in crate::cli) fn intercept(place: &Place, command: Command) -> Result<Option<Command>> {
     let Some(client) = place.remote()? else { return Ok(Some(command)) };
     block_on(Remote { place, client }.run(command))?
 }
 
-/// The repository's judgments and outcomes.
+/// Fetches the repository's log of judgments and outcomes from the daemon. It is `None` if no server is named.
 pub(in crate::cli) fn log(place: &Place) -> Result<Option<Vec<LogEntry>>> {
     place.remote()?.map(|client| block_on(Remote { place, client }.here(&["calibration", "log"]))?).transpose()
 }
@@ -137,7 +138,7 @@ impl Remote<'_> {
         self.client.get(&["runs", &id], &[]).await
     }
 
-    /// The run's id, even if the run has been pruned.
+    /// The id of the run that has the finding, even if that run has been pruned.
     async fn run_that_has(&self, finding: &str, run: Option<&str>) -> Result<String> {
         match self.run_with_finding(finding, run).await {
             Ok(found) => Ok(found.report.run),
@@ -145,7 +146,8 @@ impl Remote<'_> {
         }
     }
 
-    /// An open finding outlives its run. `error` is why the run was not found.
+    /// Looks among the open findings, which outlive their runs. If the finding is not there, this returns `error`,
+    /// which says why its run was not found.
     async fn open_without_a_run(&self, id: &str, error: Error) -> Result<Open> {
         let open: Vec<Open> = self.here(&["findings"]).await?;
         open.into_iter().find(|it| it.finding.id.starts_with(&id.to_lowercase())).ok_or(error)

@@ -134,7 +134,7 @@ pub(super) async fn run(place: &Place, command: ScheduleCommand) -> Result<()> {
             done(output, &snooze, &format!("Snoozed {} until {}: {}", snooze.finding, snooze.until, snooze.title))
         }
         ScheduleCommand::Unsnooze { finding, output } => {
-            // The same finding may be snoozed in several repositories; this one's comes first.
+            // The same finding may be snoozed in several repositories, so the current one is tried first.
             let (path, here) = (["snoozes", &finding], place.repository().ok());
             if client.delete::<()>(&path, &[("repository", here.as_deref())]).await.is_err() {
                 client.delete::<()>(&path, &[]).await?;
@@ -190,7 +190,7 @@ async fn run_batch(client: &Client, name: &str, output: PlainOutput) -> Result<(
     }
 }
 
-/// Returns when the batch has finished, or all that is left of it waits for a quota or a cap.
+/// Polls the batch until it has finished, or until all of its remaining jobs are waiting for a quota or a cap.
 async fn follow(client: &Client, id: &str) -> Result<Batch> {
     let mut ended = 0;
     loop {

@@ -17,7 +17,7 @@ use crate::daemon::Client;
 use crate::model::wire::{JobView, JobWithReport, Submission};
 use crate::model::{Error, ErrorKind, JobState, Reason, Repo, Report, Result, Tree, text};
 
-/// How long a waiting command outlasts a daemon that is restarting.
+/// How long a command that waits for a review keeps trying to reach a daemon that may be restarting.
 const PATIENCE: Duration = Duration::from_mins(2);
 
 #[derive(Args)]
@@ -139,8 +139,8 @@ async fn submit(place: &Place, client: &Client, target: Target, request: Submiss
     Ok((client.post(&["reviews"], &request).await?, Vec::new()))
 }
 
-/// By its commits if the daemon can fetch them, since it then sees the whole tree; else as a diff.
-/// The warnings are those of the target, which only this machine can know.
+/// Sends a local change to the daemon. It goes as commits if the daemon can fetch them, since the daemon then sees the
+/// whole tree, and otherwise as a diff. The target's warnings are returned too, as only this machine knows them.
 pub(super) async fn send_local_change<T: DeserializeOwned>(
     place: &Place,
     client: &Client,
@@ -185,7 +185,7 @@ pub(super) async fn send_local_change<T: DeserializeOwned>(
         (_, Some(repository), Some(base), Some(head)) => repository.patch(base, head)?,
         _ => return Err(Error::failure(format!("no diff can be made of {}", change.description))),
     };
-    // A diff has no trailers, and the author must still not review its own code.
+    // A diff has no commit trailers, so the author's model is sent with it, to keep that from reviewing its own code.
     let models = Authorship::find(None, &change.commits, repository)?.models;
     let (author, header) = match &models[..] {
         [] => (None, String::new()),

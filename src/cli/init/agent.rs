@@ -12,9 +12,10 @@ use crate::sys::rewrite::{stage, unwritable};
 
 const SKILL: &str = include_str!("../../../config/skill.md");
 const TIMEOUT_SECONDS: u64 = 1800;
-/// Codex and Gemini CLI give a server no key unless it is named.
+/// The API keys to pass on. Codex and Gemini CLI give an MCP server a key only if their settings name its variable.
 const KEYS: [&str; 3] = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"];
-/// Codex withholds these too, and the server would then use another store than the user's commands do.
+/// Variables that locate Tribunal's files and engines. Codex withholds these too unless they are named, and the server
+/// would then use a different store from the user's commands.
 const PLACES: [&str; 4] = ["TRIBUNAL_HOME", "TRIBUNAL_ENGINE_PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -33,7 +34,7 @@ impl Agent {
         }
     }
 
-    /// Gemini CLI reads Codex's folder too, and warns of a skill that it finds twice.
+    /// Gemini CLI shares Codex's file, since it reads that folder too and warns of a skill that it finds twice.
     fn skill_file(self) -> &'static str {
         match self {
             Self::Claude => ".claude/skills/tribunal/SKILL.md",
@@ -41,7 +42,8 @@ impl Agent {
         }
     }
 
-    /// The files are shared with the team, so the program is taken from PATH and no value of a key is written.
+    /// The server's entry in the agent's settings. The team shares that file, so the program is taken from PATH and no
+    /// key's value is written.
     fn server(self) -> Value {
         let mut server = json!({"command": "tribunal", "args": ["mcp"]});
         match self {
@@ -104,7 +106,7 @@ fn add_server(path: &Path, agent: Agent, written: &mut Written) -> Result<()> {
         (None, _) => written.kept.push(name),
         (Some(new), None) => written.create(path, &new)?,
         (Some(new), Some(_)) => {
-            // A link stays a link, and its target is changed.
+            // If the file is a symbolic link, its target is replaced and the link is kept.
             let replace = |target: std::path::PathBuf| Ok(stage(&target, new.as_bytes())?.persist(&target)?);
             path.canonicalize().and_then(replace).map_err(|cause| unwritable(path, &cause))?;
             written.changed.push(name);

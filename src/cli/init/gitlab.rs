@@ -36,10 +36,11 @@ impl Pipeline {
         }))
     }
 
-    /// GitLab rejects the whole configuration if a job names a stage that the project lacks.
+    /// Moves the job to the project's first stage if there is no stage `test`. GitLab rejects the whole configuration
+    /// if a job names a stage that the project lacks.
     pub(super) fn fit(&self, job: &str) -> String {
         let stages = self.0.iter().flat_map(|settings| &settings.stages).filter_map(Value::as_str);
-        // A pipeline that has only these two does not run.
+        // `.pre` and `.post` will not do, since GitLab does not run a pipeline that has jobs only in those stages.
         let stages: Vec<&str> = stages.filter(|stage| !matches!(*stage, ".pre" | ".post")).collect();
         match stages.first() {
             Some(first) if !stages.contains(&DEFAULT_STAGE) => {

@@ -17,11 +17,11 @@ use crate::git::Repository;
 use crate::model::{Error, Result};
 use crate::sys::rewrite::unwritable;
 
-/// Ends every line that Tribunal wrote, but for the first of a new file.
+/// This mark ends every line that Tribunal writes in a hook, except the `#!` line of a new file.
 const MARK: &str = "# added by `tribunal init --hooks`";
 const SHEBANG: &str = "#!/bin/sh\n";
 const SHELLS: &[&str] = &["sh", "bash", "dash", "ksh", "zsh", "ash"];
-/// Given to a hook that cannot take a line of shell.
+/// An existing hook that cannot take a line of shell is moved aside, and gets this suffix.
 const MOVED_SUFFIX: &str = "before-tribunal";
 
 pub(super) fn install(repository: &Repository, hooks: &[Hook], written: &mut Written) -> Result<()> {
@@ -31,7 +31,8 @@ pub(super) fn install(repository: &Repository, hooks: &[Hook], written: &mut Wri
             .hint("change or unset core.hooksPath"));
     }
     fs::create_dir_all(&folder).map_err(|cause| unwritable(&folder, &cause))?;
-    // A git client with a window often has a short PATH. A folder that others share gets no path of this machine.
+    // The hook falls back on this program's full path, since graphical git clients often have a short PATH. The path is
+    // left out if the hooks folder may be shared with other machines.
     let program = std::env::current_exe().ok().filter(|_| is_private);
     let hooks = if hooks.is_empty() { &[Hook::PreCommit, Hook::PrePush] } else { hooks };
     for hook in hooks {
@@ -69,7 +70,7 @@ fn install_one(path: &Path, line: &str, written: &mut Written) -> Result<()> {
         return replace_file(path, format!("{SHEBANG}{line}").as_bytes(), 0o755);
     };
     let content = read(path)?;
-    // Adding to a file that is not executable would do nothing, and making it so would switch it on.
+    // A line added to a hook that is not executable would never run, and making it executable would enable that hook.
     let is_live = metadata.is_file() && metadata.mode() & 0o100 != 0;
     if lines(&content).any(is_marked) {
         written.kept.push(name);
@@ -125,7 +126,7 @@ fn moved(path: &Path) -> PathBuf {
     path.with_extension(MOVED_SUFFIX)
 }
 
-/// Bytes, so that a script in any encoding comes back as it was. Empty where there is no file.
+/// Reads a hook as bytes, so that a script in any encoding is written back unchanged. A missing file reads as empty.
 fn read(path: &Path) -> Result<Vec<u8>> {
     if !path.is_file() {
         return Ok(Vec::new());

@@ -5,7 +5,7 @@ use crate::config::engine::{ApiSpec, Backend};
 use crate::model::{Error, Result};
 
 const SAMPLE_PANEL: [&str; 2] = ["anthropic", "openai"];
-/// Each preset that is a program, its npm package at the version that the tests drive, and its key.
+/// For each preset that is a CLI: its name, its npm package at the tested version, and the variable for its key.
 const PROGRAMS: [(&str, &str, &str); 3] = [
     ("claude", "@anthropic-ai/claude-code@2.1.358", "ANTHROPIC_API_KEY"),
     ("codex", "@openai/codex@0.177.3", "OPENAI_API_KEY"),
@@ -20,7 +20,7 @@ pub(super) struct Panel {
 }
 
 impl Panel {
-    /// A runner has neither the user's configuration nor a login, so only presets with a key will do.
+    /// A CI runner has neither the user's configuration nor a login, so only presets that work with a key are accepted.
     pub(super) fn of(names: &[String]) -> Result<Self> {
         let presets = Config::parse(None, "")?;
         let sample = SAMPLE_PANEL.map(str::to_owned);
@@ -52,7 +52,7 @@ impl Panel {
         Ok(panel)
     }
 
-    /// The sample, with this panel in place of its own.
+    /// The text of a sample CI job, with this panel in place of the sample's own.
     pub(super) fn seat_in(&self, sample: &str) -> Result<String> {
         let mentions = Self::of(&[])?.mentions().into_iter().zip(self.mentions());
         let job = mentions.fold(sample.to_owned(), |job, (old, new)| job.replace(&old, &new));

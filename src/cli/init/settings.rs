@@ -54,7 +54,7 @@ fn members(object: &str) -> Result<HashMap<String, &RawValue>, String> {
     serde_json::from_str(object).map_err(|cause| cause.to_string())
 }
 
-/// Gemini CLI allows comments. They and any byte order mark become spaces, so that all else keeps its place.
+/// Replaces comments, which Gemini CLI allows, and any byte order mark with spaces, so that byte offsets stay the same.
 fn without_comments(text: &str) -> String {
     let pieces = Regex::new(r#"(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|^\u{feff}"#).expect("the pattern is valid");
     let blank = |piece: &Captures| match piece.get(1) {
@@ -64,7 +64,8 @@ fn without_comments(text: &str) -> String {
     pieces.replace_all(text, blank).into_owned()
 }
 
-/// Puts the one member of `member` first in the object that opens at `at`, which lies `depth` levels down.
+/// Inserts the single entry of `member` at the start of the JSON object that opens at byte `at` of `old`. That object
+/// is nested `depth` levels deep.
 fn with_member(old: &str, at: usize, depth: usize, is_empty: bool, member: Value) -> String {
     let indentation = |line: &'_ str| line[..line.len() - line.trim_start().len()].to_owned();
     let step = old.lines().filter(|line| line.trim_start().starts_with('"')).map(indentation).next();
@@ -76,7 +77,7 @@ fn with_member(old: &str, at: usize, depth: usize, is_empty: bool, member: Value
     inserted(old, at + 1, &(lines.collect::<String>() + &end))
 }
 
-/// With the line endings that the file has.
+/// Inserts `addition` at byte `at`, with its line endings changed to those that `old` uses.
 fn inserted(old: &str, at: usize, addition: &str) -> String {
     let ending = if old.contains("\r\n") { "\r\n" } else { "\n" };
     format!("{}{}{}", &old[..at], addition.replace('\n', ending), &old[at..])

@@ -10,7 +10,7 @@ use url::Url;
 use super::entry::VariableName;
 use crate::model::{named_enum, text};
 
-/// Routes that users paste as a part of `base_url`. Requests add the right one again.
+/// Routes that users may paste at the end of `base_url`. They are stripped, and each request adds the one it needs.
 const ROUTES: [&str; 3] = ["/chat/completions", "/responses", "/messages"];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +23,7 @@ pub(crate) struct ApiSpec {
     pub(super) key_header: Option<HeaderName>,
     pub(crate) headers: Headers,
     pub(crate) tools: bool,
-    /// The server cannot call a tool while it enforces a schema.
+    /// Whether the server is unable to call a tool while it enforces a schema for the answer.
     pub(crate) schema_last: bool,
     pub(crate) max_output_tokens: Option<NonZeroU32>,
 }
@@ -40,7 +40,8 @@ named_enum! {
 }
 
 impl OpenAiApi {
-    /// OpenAI's own models refuse tools on Chat Completions, which is all that most other servers have.
+    /// The API to use when the entry names none. OpenAI's own models refuse tools on Chat Completions, but most other
+    /// servers offer nothing else.
     pub(super) fn usual_for(url: &Url) -> Self {
         let names_responses = url.path().trim_end_matches('/').ends_with("/responses");
         if names_responses || is_under(url, "api.openai.com") { Self::Responses } else { Self::Chat }
@@ -61,7 +62,7 @@ impl ApiSpec {
         format!("{}{path}", self.base_url.origin().ascii_serialization())
     }
 
-    /// Vertex AI names the model's vendor in the address.
+    /// Whether the server is Vertex AI, whose addresses name the model's vendor after `/publishers/`.
     pub(crate) fn is_vertex(&self) -> bool {
         self.base_url.path().contains("/publishers/")
     }
@@ -136,7 +137,7 @@ impl HeaderText {
         })
     }
 
-    /// The error is the name of a variable that is not set.
+    /// The value with its variables filled in. The error is the name of a variable that is not set.
     pub(crate) fn filled<'a>(&'a self, value_of: impl Fn(&str) -> Option<&'a str>) -> Result<String, &'a str> {
         let fill = |piece: &'a Piece| match piece {
             Piece::Text(text) => Ok(text.as_str()),

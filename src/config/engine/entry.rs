@@ -48,7 +48,7 @@ named_enum! {
 }
 
 impl Effort {
-    /// These three are the levels that every vendor has.
+    /// The effort that suits a review of this depth. It uses only the three levels that every vendor has.
     pub(crate) fn at(depth: Depth) -> Self {
         match depth {
             Depth::Light => Self::Low,
@@ -185,7 +185,7 @@ impl<'de> Deserialize<'de> for BaseUrl {
         // The errors do not repeat the value, which may hold a password.
         text::deserialize_parsed(from, |text| {
             let url = address::parse(text).ok_or("not a URL that starts with http:// or https://")?;
-            // Azure's addresses have this one parameter. Any other might be a key, and addresses are shown.
+            // Only `api-version` is allowed, for Azure. Any other parameter might be a key, and URLs are displayed.
             let mut bare = url.clone();
             if url.query_pairs().all(|(name, _)| name == "api-version") {
                 bare.set_query(None);

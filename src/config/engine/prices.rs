@@ -34,7 +34,7 @@ static LIST: LazyLock<PriceList> =
     LazyLock::new(|| yaml::parse("prices.yaml", include_str!("../../../engines/prices.yaml")).unwrap_or_default());
 
 impl Prices {
-    /// A prefix such as `openai/` or `us.anthropic.` is ignored, and `5.6` is taken for `5-6`.
+    /// The list prices of a model. A prefix such as `openai/` or `us.anthropic.` is ignored, and `5.6` matches `5-6`.
     pub(super) fn listed(model: &str) -> Option<Self> {
         let after_prefixes = model.match_indices(['/', '.']).map(|(at, _)| &model[at + 1..]);
         let names: Vec<String> = after_prefixes.chain([model]).map(|name| name.replace('.', "-")).collect();

@@ -23,7 +23,7 @@ const PRESETS: [(&str, &str); 10] = [
     ("ollama", include_str!("../../../engines/ollama.yaml")),
 ];
 
-/// How a model's name starts, and its family.
+/// Each pair is the start of a model's name, and the family of such a model.
 const FAMILIES: [(&str, &str); 13] = [
     ("claude", "anthropic"),
     ("gpt", "openai"),
@@ -42,7 +42,7 @@ const FAMILIES: [(&str, &str); 13] = [
 
 #[derive(Debug)]
 pub(crate) struct EngineProblem {
-    /// Such as `engines.local.base_url`.
+    /// The full path of the faulty key, such as `engines.local.base_url`.
     pub(crate) key: String,
     pub(crate) cause: String,
 }
@@ -50,7 +50,7 @@ pub(crate) struct EngineProblem {
 /// The key of an entry that is at fault, and why.
 type Fault = (&'static str, String);
 
-/// Every preset and every entry of the user's. Relative paths start at `config_dir`.
+/// Resolves every preset and each of the user's entries into an engine. Relative paths start at `config_dir`.
 pub(crate) fn resolve_engines(
     entries: BTreeMap<String, EngineEntry>,
     config_dir: &Path,
@@ -124,7 +124,7 @@ fn preset_for<'a>(
     presets.get(name).filter(|preset| preset.kind == Some(kind)).or_else(|| presets.get(kind.as_str()))
 }
 
-/// A gateway's or a cloud's prefix, such as `openai/` or `us.anthropic.`, is ignored.
+/// The family of a well-known model. A gateway's or a cloud's prefix, such as `openai/` or `us.anthropic.`, is ignored.
 pub(crate) fn family_of(model: &str) -> Option<String> {
     let model = model.rsplit('/').next()?.to_lowercase();
     let known = model.split('.').find_map(|part| FAMILIES.iter().find(|(start, _)| part.starts_with(start)));
@@ -269,7 +269,8 @@ fn anchor_program(program: &str, config_dir: &Path) -> String {
     if program.contains('/') { config_dir.join(program).display().to_string() } else { program.to_owned() }
 }
 
-/// The program runs in the snapshot, where `python3 review.py` would run the change's file.
+/// Resolves an argument that names a file against `config_dir`. The program runs in the snapshot, so
+/// `python3 review.py` would otherwise run the `review.py` of the change under review.
 fn anchor_argument(argument: &str, config_dir: &Path) -> String {
     let path = config_dir.join(argument);
     let is_path = argument.starts_with("./") || argument.starts_with("../") || path.is_file();

@@ -1,4 +1,4 @@
-//! The file that a scripted engine plays.
+//! The file that holds a scripted engine's answers.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -44,7 +44,8 @@ pub(crate) trait Step {
     fn has_answer(&self) -> bool;
 }
 
-/// Declares a role's step. `serde(flatten)` would lose unknown keys and the lines of errors.
+/// Declares the step type of one role. This is a macro because `serde(flatten)` would not report
+/// unknown keys or the line of an error.
 macro_rules! step {
     ($name:ident { $($field:ident: $kind:ty),+ $(,)? }) => {
         #[derive(Debug, PartialEq, Deserialize)]
@@ -132,7 +133,7 @@ pub(crate) struct ScriptedRuling {
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ScriptedProof {
-    /// Words of the title of the claim that it is for. Without them, it is for any.
+    /// Words from the title of the claim that this proof is for. Without them, the proof is for any claim.
     pub(crate) title: Option<String>,
     #[serde(default)]
     pub(crate) files: Vec<crate::model::ProofFile>,
@@ -144,7 +145,7 @@ pub(crate) struct ScriptedProof {
 pub(crate) struct Steps<S>(Vec<S>);
 
 impl<S> Steps<S> {
-    /// Calls are counted from 0. The last step repeats.
+    /// The step for a call, counting calls from 0. Once the steps run out, the last one repeats.
     pub(crate) fn for_call(&self, call: usize) -> Option<&S> {
         self.0.get(call).or(self.0.last())
     }

@@ -18,16 +18,16 @@ pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
 pub(crate) struct EngineSpec {
     pub(crate) name: String,
     pub(crate) family: String,
-    /// `None` leaves the choice to the program.
+    /// The model to ask. `None` leaves the choice to the engine's program.
     pub(crate) model: Option<String>,
     /// Models that the engine can run, its default first.
     pub(crate) models: Vec<String>,
-    /// `None` follows the depth of the review.
+    /// How hard the model thinks. With `None`, that depends on the depth of the review.
     pub(super) effort: Option<Effort>,
     pub(crate) backend: Backend,
     pub(crate) timeout: Duration,
     pub(crate) limits: Limits,
-    /// The user's own.
+    /// The prices that the user has configured, which take the place of the list prices.
     pub(super) prices: Option<Prices>,
     /// Variables that a child process gets beyond the usual ones.
     pub(crate) pass_env: Vec<String>,
@@ -48,10 +48,10 @@ pub(crate) struct CliSpec {
     pub(crate) vendor: Vendor,
     /// A name to look up, or an absolute path.
     pub(crate) program: String,
-    /// `None` prefers the login, and takes a key when there is no login.
+    /// How the CLI signs in. With `None`, it uses whichever of a login and a key is there; see `prefers_key`.
     pub(crate) auth: Option<Auth>,
     pub(crate) base_url: Option<Url>,
-    /// Where a key is looked for, in order.
+    /// The environment variables in which a key is looked for, in order.
     pub(crate) key_variables: Vec<String>,
 }
 
@@ -77,7 +77,7 @@ impl Vendor {
         }
     }
 
-    /// The program itself reads the first.
+    /// The variables that may hold the vendor's key. The CLI itself reads the first, so the key is passed in that one.
     pub(crate) fn key_variables(self) -> &'static [&'static str] {
         match self {
             Self::Claude => &["ANTHROPIC_API_KEY"],
@@ -90,7 +90,7 @@ impl Vendor {
 }
 
 impl EngineSpec {
-    /// A seat whose answers all come from a recording.
+    /// Makes an engine whose answers all come from a recording.
     pub(crate) fn replayed(name: String, family: String, model: Option<String>) -> Self {
         Self {
             name,
@@ -112,7 +112,8 @@ impl EngineSpec {
         matches!(self.backend, Backend::Cli(_))
     }
 
-    /// OpenCode would choose a model by itself, and with it where the code is sent.
+    /// Whether this is OpenCode with no `provider/model` set. It would then choose a model by itself, and so also
+    /// choose where the code is sent.
     pub(crate) fn lacks_model(&self) -> bool {
         self.is_vendor(Vendor::OpenCode) && !self.model.as_ref().is_some_and(|model| model.contains('/'))
     }
@@ -145,7 +146,7 @@ impl EngineSpec {
         Some(self.effort.unwrap_or(suitable)).filter(|effort| has_setting && *effort != Effort::VendorsDefault)
     }
 
-    /// At the user's prices, or else as the engine reported it, or else at the model's list prices.
+    /// The cost in dollars: at the user's prices, or else as the engine reported it, or else at the list prices.
     pub(crate) fn cost(&self, usage: Usage) -> Option<f64> {
         let at_list_prices = || Some(self.list_prices()?.cost(usage));
         self.prices.map(|prices| prices.cost(usage)).or(usage.usd).or_else(at_list_prices)
@@ -158,7 +159,7 @@ impl EngineSpec {
         }
     }
 
-    /// Covers what decides the engine's answers, and no limit or price.
+    /// A digest of the settings that decide the engine's answers. Limits and prices are left out.
     pub(crate) fn fingerprint(&self) -> String {
         let args = match &self.backend {
             Backend::Command { args, .. } => args.join("\0"),
@@ -228,7 +229,7 @@ impl EngineSpec {
 
     /// The longest prompt that leaves room for an answer, where the context window is known.
     pub(crate) fn max_prompt_chars(&self) -> Option<usize> {
-        // Code with line numbers is denser than prose, which has about four.
+        // Prose has about four characters to a token, and code with line numbers has fewer.
         const CHARS_PER_TOKEN: usize = 3;
         let window = self.context_tokens?.get();
         let answer = match &self.backend {
@@ -240,8 +241,8 @@ impl EngineSpec {
 }
 
 impl CliSpec {
-    /// A gateway has its own keys, Gemini CLI does not serve individuals' logins, and Copilot
-    /// CLI cannot say whether it has one.
+    /// Whether a key is tried before the login. A gateway has its own keys, Gemini CLI does not serve personal logins,
+    /// and Copilot CLI cannot say whether it is logged in.
     pub(crate) fn prefers_key(&self) -> bool {
         self.base_url.is_some() || matches!(self.vendor, Vendor::Gemini | Vendor::Copilot)
     }
