@@ -132,11 +132,12 @@ fn has_checksum(sums: &BTreeSet<String>) -> bool {
     sums.iter().any(|sum| !sum.is_empty())
 }
 
-/// How many of a version's downloads have a checksum.
+/// How well checksums fix the content of a version's downloads.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Pinning {
     Absent,
     Partial,
+    Weak,
     Full,
 }
 
@@ -149,6 +150,8 @@ fn pinning(package: &Package) -> Option<Pinning> {
         Some(Pinning::Absent)
     } else if files().any(|sums| sums.is_empty() || sums.contains("")) {
         Some(Pinning::Partial)
+    } else if package.has_weak_checksum {
+        Some(Pinning::Weak)
     } else {
         Some(Pinning::Full)
     }

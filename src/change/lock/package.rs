@@ -28,6 +28,8 @@ pub(super) struct Package {
     /// Fields that the reader does not know, each with its value.
     pub(super) unknown: BTreeSet<(String, String)>,
     pub(super) has_install_script: bool,
+    /// A download is checked by SHA-1 alone, for which collisions can be made.
+    pub(super) has_weak_checksum: bool,
 }
 
 impl Lock {

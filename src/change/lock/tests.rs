@@ -258,6 +258,22 @@ fn a_bump_that_drops_its_checksum_needs_a_person() {
 }
 
 #[test]
+fn a_bump_that_is_checked_only_by_sha1_needs_a_person_unless_the_old_version_was() {
+    for (path, strong, weak) in [
+        ("package-lock.json", "sha512-", "sha1-"),
+        ("pnpm-lock.yaml", "sha512-", "sha1-"),
+        ("yarn.lock", "  integrity sha512-aa\n", ""),
+    ] {
+        let [old, new] = ["1.0.0", "1.1.0"].map(|version| sample(path, version));
+        let weakened = new.replace(strong, weak);
+        assert_eq!(change(path, &old, &weakened).doubts, [(Cause::LockChecksum, "pad 1.1.0".to_owned())], "{path}");
+        for new in [new, weakened] {
+            assert_eq!(causes(&change(path, &old.replace(strong, weak), &new)), [], "{path}");
+        }
+    }
+}
+
+#[test]
 fn an_install_script_needs_a_person_only_if_the_version_stays() {
     let path = "package-lock.json";
     let script = |version, has: bool| {
@@ -279,6 +295,23 @@ fn another_ref_of_a_repository_is_another_source() {
         ("uv.lock", format!("{entry}{{ git = \"https://github.com/o/pad?rev=MORE#HASH\" }}\n")),
         ("poetry.lock", format!("{entry}{poetry}\n")),
         ("Gemfile.lock", gems.to_owned()),
+        (
+            "package-lock.json",
+            r#"{"packages": {"": {"dependencies": {"pad": "github:o/pad#MORE"}}, "node_modules/pad":
+            {"version": "VERSION", "resolved": "git+ssh://git@github.com/o/pad.git#HASH"}}}"#
+                .to_owned(),
+        ),
+        (
+            "pnpm-lock.yaml",
+            "importers:\n  .:\n    dependencies:\n      pad: {specifier: 'github:o/pad#MORE', version: HASH}\n\
+             packages:\n  pad@VERSION:\n    resolution: {repo: 'https://github.com/o/pad.git', commit: HASH}\n"
+                .to_owned(),
+        ),
+        (
+            "yarn.lock",
+            "pad@o/pad#MORE:\n  version \"VERSION\"\n  resolved \"https://codeload.github.com/o/pad/tar.gz/HASH\"\n"
+                .to_owned(),
+        ),
     ] {
         let old = filled(&lock, "1.0.0", "aa", "main");
         let bump = |reference| causes(&change(path, &old, &filled(&lock, "1.0.1", "bb", reference)));

@@ -1,11 +1,13 @@
 //! `package-lock.json`, formats 1 to 3, and what all the clients of npm's registry share.
 
+use serde_json::Value;
 use url::Url;
 
-use super::{Read, check_format, named_tables, required, string};
+use super::{Read, check_format, named_tables, required, string, table};
 use crate::change::lock::address::Origin;
 use crate::change::lock::package::{Lock, Package, Table};
 
+pub(super) const EDGES: &str = "dependencies devDependencies optionalDependencies";
 const SETTLED: &str = "name version resolved integrity license funding deprecated hasInstallScript";
 const WIRING: &str = "dependencies devDependencies optionalDependencies peerDependencies peerDependenciesMeta requires \
                       bundleDependencies acceptDependencies workspaces dev optional devOptional peer extraneous \
@@ -17,6 +19,10 @@ pub(super) fn read(text: &str) -> Read {
     let mut lock = Lock::default();
     lock.project.add_fields(&file, "packages dependencies", "name version lockfileVersion requires");
     for (place, entry) in named_tables(&file, "packages")? {
+        for kind in EDGES.split(' ') {
+            let requests = table(entry, kind)?.into_iter().flat_map(Table::values).filter_map(Value::as_str);
+            lock.project.sources.extend(requests.filter_map(requested_ref));
+        }
         match place.rsplit_once("node_modules/") {
             Some((_, name)) if !entry.contains_key("link") => {
                 let real_name = string(entry, "name")?.unwrap_or(name);
@@ -54,6 +60,7 @@ fn read_nested(lock: &mut Lock, parent: &str, owner: &Table) -> Read<()> {
         }
         add_entry(package, real_name, version, &place, entry)?;
         package.add_fields(entry, "version resolved integrity from dependencies", WIRING);
+        lock.project.sources.extend(string(entry, "from")?.and_then(requested_ref));
         read_nested(lock, &format!("{place}/"), entry)?;
     }
     Ok(())
@@ -95,9 +102,12 @@ pub(super) fn add_download(
     }
     // Clients check only an entry's strongest hash, so which one that is counts as a part of the checksum.
     let is_used = |function: &&str| sums.iter().any(|sum| sum.starts_with(*function));
-    if let Some(strongest) = ["sha512-", "sha384-", "sha256-", "sha1-"].into_iter().find(is_used) {
+    let strongest = ["sha512-", "sha384-", "sha256-", "sha1-"].into_iter().find(is_used);
+    if let Some(strongest) = strongest {
         package.add_checksum("", &format!("checked by {strongest}"));
     }
+    // Yarn 1 writes a SHA-1 after the address.
+    package.has_weak_checksum |= strongest == Some("sha1-") || (sums.is_empty() && fragment.is_some());
     sums.iter().for_each(|sum| package.add_checksum("", sum));
     package.sources.insert(origin);
 }
@@ -113,6 +123,13 @@ fn is_tarball_of(name: &str, version: &str, address: &str) -> bool {
     let is_on_github = url.host_str() == Some("npm.pkg.github.com");
     before.is_some_and(|before| !is_in_a_scope(before))
         || (is_on_github && path.starts_with(&format!("/download/{name}/{version}/")))
+}
+
+/// A git dependency's address holds only its commit. The branch or tag is in the request, as in `owner/name#next`.
+pub(super) fn requested_ref(request: &str) -> Option<Origin> {
+    // After `patch:`, what follows `#` is a file.
+    let (repository, reference) = request.split_once('#').filter(|_| !request.starts_with("patch:"))?;
+    Some(Origin::other(repository).at_ref(reference))
 }
 
 /// An alias installs another package under a name.

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::npm::{add_download, alias, split_name};
+use serde_json::Value;
+
+use super::npm::{EDGES, add_download, alias, requested_ref, split_name};
 use super::{Read, check_format, from_yaml, named_tables, string, table};
 use crate::change::lock::address::Origin;
 use crate::change::lock::package::{Lock, Package, Table};
 
-const EDGES: &str = "dependencies devDependencies optionalDependencies";
 const WIRING: &str = "peerDependencies peerDependenciesMeta transitivePeerDependencies bundledDependencies engines os \
                       cpu libc hasBin dev optional";
 
@@ -49,9 +50,16 @@ pub(super) fn read(text: &str) -> Read {
     }
     for (folder, importer) in importers.into_iter().chain([(".", &file)]) {
         let aliases = add_edges(&mut lock.project, &format!("`{folder}` needs"), importer, &keys)?;
-        lock.project.sources.extend(aliases);
+        lock.project.sources.extend(aliases.into_iter().chain(requests(importer).filter_map(requested_ref)));
     }
     Ok(lock)
+}
+
+/// Format 5 lists a project's requests by themselves, and later ones write each beside its version.
+fn requests(importer: &Table) -> impl Iterator<Item = &str> {
+    let entries = |key| importer.get(key).and_then(Value::as_object).into_iter().flat_map(Table::values);
+    let beside_versions = EDGES.split(' ').flat_map(entries).filter_map(|edge| edge.get("specifier"));
+    entries("specifiers").chain(beside_versions).filter_map(Value::as_str)
 }
 
 fn add_resolution(package: &mut Package, name: &str, version: &str, resolution: &Table) -> Read<()> {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::npm::{add_download, alias, split_name};
+use super::npm::{add_download, alias, requested_ref, split_name};
 use super::{Read, check_format, from_yaml, odd_line, required, string};
 use crate::change::lock::address::Origin;
 use crate::change::lock::package::{Lock, Table};
@@ -22,6 +22,7 @@ pub(super) fn read(text: &str) -> Read {
         // One entry serves every request in its heading, whatever package each names.
         for request in heading.split(',').map(|request| request.trim().trim_matches('"')) {
             let (name, range) = split_name(request).unwrap_or((request, ""));
+            lock.project.sources.extend(requested_ref(range));
             (if is_berry { add_berry } else { add_classic })(&mut lock, name, range, entry)?;
         }
     }
