@@ -53,7 +53,7 @@ impl Draft {
     }
 
     pub(super) fn is_changed(&self) -> bool {
-        self.seen != self.edited
+        self.original.is_none() || self.seen != self.edited
     }
 
     /// The file's new content.

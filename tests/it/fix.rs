@@ -29,7 +29,11 @@ fn reviewed(world: &World) -> (Models, Vec<String>) {
     let ids: Vec<String> = column(&world.review(&[])["findings"], "id").into_iter().map(str::to_owned).collect();
     assert_eq!(ids.len(), 2);
     models.on("a", "fix", |asked| match asked.prompt.contains("Division by zero") {
-        true => edits(&[("src/stats.py", DEFECT, GUARDED), ("tests/new file.py", "", "assert mean([]) == 0\n")]),
+        true => edits(&[
+            ("src/stats.py", DEFECT, GUARDED),
+            ("tests/new file.py", "", "assert mean([]) == 0\n"),
+            ("tests/__init__.py", "", ""),
+        ]),
         false => edits(&[("src/stats.py", SUM, EXACT_SUM)]),
     });
     models.on("b", "confirm", |_| confirmation("resolved")).take_calls();
@@ -81,6 +85,7 @@ fn the_fixes_are_one_patch_that_applies_and_nothing_is_written() {
     apply(&world, &ran.stdout);
     assert_eq!(read(&world, "src/stats.py"), mine.replace(DEFECT, GUARDED).replace(SUM, EXACT_SUM));
     assert_eq!(read(&world, "tests/new file.py"), "assert mean([]) == 0\n");
+    assert_eq!(read(&world, "tests/__init__.py"), "");
     fix(&world, &[&ids[1]]).assert_fails(1, "not in the working tree");
 
     world.write("src/stats.py", format!("{STATS_WITH_MEAN}KEY = '{}'\n", fake_token()));
