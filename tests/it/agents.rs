@@ -28,6 +28,9 @@ fn agents_get_the_server_and_a_skill_and_keep_what_they_had() {
     assert_eq!(counts(init()), [0, 0, 5]);
 
     world.write(".gemini/settings.json", "{\n  oops");
-    world.run(&["init", "--agent", "gemini"]).assert_fails(2, "line 2");
+    fs::remove_file(world.path("repo/.codex/config.toml")).unwrap();
+    let stopped = world.run(&["init", "--agent", "codex,gemini"]);
+    stopped.assert_fails(2, "line 2");
+    assert!(stopped.stderr.starts_with(&format!("Wrote {}", world.path("repo/.codex/config.toml").display())));
     assert_eq!(read("repo/.gemini/settings.json"), "{\n  oops");
 }

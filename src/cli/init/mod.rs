@@ -16,9 +16,9 @@ use clap::Args;
 
 use self::agent::Agent;
 use self::ci::Service;
-use super::Place;
 use super::args::PlainOutput;
 use super::hook::Hook;
+use super::{Place, output};
 use crate::config::{POLICY_FILE, REPOSITORY_EXAMPLE, USER_EXAMPLE};
 use crate::git::Repository;
 use crate::model::{Error, Result};
@@ -59,22 +59,31 @@ struct Written {
 }
 
 pub(super) fn run(place: &Place, args: &InitArgs) -> Result<()> {
+    let mut written = Written::default();
+    if let Err(error) = write(place, args, &mut written) {
+        // What was written before the failure stays, so the user has to hear of it.
+        output::print_aside(&Written { advice: Vec::new(), ..written }.describe(output::width()));
+        return Err(error);
+    }
+    args.output.print(&written, Written::describe)
+}
+
+fn write(place: &Place, args: &InitArgs, written: &mut Written) -> Result<()> {
     let repository = Repository::discover(&place.dir)?;
     let needed_for = |flag: &str| -> Result<&Arc<Repository>> {
         let outside = || Error::input(format!("{flag} needs a git repository, and {} is in none", place.dir.display()));
         repository.as_ref().ok_or_else(outside)
     };
-    let mut written = Written::default();
     if let Some(service) = args.ci {
-        ci::write(needed_for("--ci")?.root(), service, &args.engines, &mut written)?;
+        ci::write(needed_for("--ci")?.root(), service, &args.engines, written)?;
     }
     if !args.agents.is_empty() {
-        agent::install(needed_for("--agent")?.root(), &args.agents, &mut written)?;
+        agent::install(needed_for("--agent")?.root(), &args.agents, written)?;
     }
     if let Some(hooks) = &args.hooks {
-        hooks::install(needed_for("--hooks")?, hooks, &mut written)?;
+        hooks::install(needed_for("--hooks")?, hooks, written)?;
     } else if args.remove_hooks {
-        hooks::remove(needed_for("--remove-hooks")?, &mut written)?;
+        hooks::remove(needed_for("--remove-hooks")?, written)?;
     } else if args.ci.is_none() && args.agents.is_empty() {
         if let Some(repository) = &repository {
             written.create(&repository.root().join(POLICY_FILE), REPOSITORY_EXAMPLE)?;
@@ -83,7 +92,7 @@ pub(super) fn run(place: &Place, args: &InitArgs) -> Result<()> {
         written
             .advise("Next, `tribunal doctor` shows which engines are ready, and `tribunal review` reviews your work.");
     }
-    args.output.print(&written, Written::describe)
+    Ok(())
 }
 
 impl Written {
