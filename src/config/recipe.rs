@@ -42,9 +42,9 @@ impl Recipe {
         if self.asks_for.contains(&category) {
             None
         } else if category == Category::Style {
-            Some("only a matter of style".to_owned())
+            Some("it is only a matter of style".to_owned())
         } else {
-            (severity < floor).then(|| format!("{severity} is below the floor of {floor}"))
+            (severity < floor).then(|| format!("it is {severity}, and only findings from {floor} up are reported"))
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Sentences that every format for people shares, not yet escaped, and what makes any text safe to print.
 
-use crate::model::{AgreementState, EngineSummary, Finding, FindingState, Proof, Report, Side, Tier, text};
+use crate::model::{
+    AgreementState, EngineSummary, Finding, FindingState, IntentAlignment, Proof, Report, Side, Tier, text,
+};
 
 pub(super) fn change(report: &Report) -> String {
     let change = &report.change;
@@ -71,14 +73,23 @@ pub(super) fn engine(engine: &EngineSummary) -> String {
 /// Agreement, intent, signal to noise, cost and time, as far as each applies.
 pub(super) fn totals(report: &Report) -> String {
     let Report { agreement, snr, usage, .. } = report;
-    let has_panel = agreement.state != AgreementState::None;
+    let agreement = match agreement.state {
+        AgreementState::Unanimous => Some("all families agree"),
+        AgreementState::Majority => Some("most families agree"),
+        AgreementState::Split => Some("the families disagree"),
+        AgreementState::Single => Some("one family reviewed it"),
+        AgreementState::None => None,
+    };
+    let intent = match report.intent_alignment {
+        IntentAlignment::Pass => Some("it matches its intent"),
+        IntentAlignment::Fail => Some("it does not match its intent"),
+        IntentAlignment::NotChecked => None,
+    };
     let tokens = usage.input_tokens.saturating_add(usage.output_tokens);
     let parts = [
-        has_panel.then(|| {
-            format!("agreement {} ({} confidence)", agreement.state, agreement.confidence.as_str().to_lowercase())
-        }),
-        has_panel.then(|| format!("intent {}", report.intent_alignment)),
-        snr.ratio.map(|ratio| format!("SNR {:.0}% ({} of {})", ratio * 100.0, snr.kept, snr.raw)),
+        agreement.map(str::to_owned),
+        intent.map(str::to_owned),
+        snr.ratio.map(|_| format!("{} of {} reported", snr.kept, text::count(snr.raw, "claim"))),
         Some(text::count(usage.calls, "call")),
         (tokens > 0).then(|| format!("{tokens} tokens")),
         usage

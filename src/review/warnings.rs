@@ -60,13 +60,11 @@ pub(super) fn gather(results: &Results, snr: &Snr) -> Vec<Reason> {
     let unparsed: Vec<&String> =
         results.inspection.read_as_text.iter().filter(|path| Language::of(path).is_some()).collect();
     if !unparsed.is_empty() {
-        warn(
-            "read_as_text",
-            format!(
-                "these files could not be parsed, so the checks read them as plain text: {}",
-                text::sample(&unparsed)
-            ),
-        );
+        let has_whole_one =
+            scope.unmasked.change.files.iter().any(|file| file.new.whole().is_some() && unparsed.contains(&&file.path));
+        let why =
+            if has_whole_one { "these files could not be parsed" } else { "only a part of these files is at hand" };
+        warn("read_as_text", format!("{why}, so the checks read them as plain text: {}", text::sample(&unparsed)));
     }
     if let Some(reused) = results.reviews.iter().map(|review| review.reused).min().filter(|reused| *reused > 0) {
         warn(

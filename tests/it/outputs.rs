@@ -78,7 +78,7 @@ fn the_text_report_starts_with_the_verdict_and_is_coloured_only_on_request() {
         "6 ▶     return total(values) / len(values)",
         "found by a · upheld by b",
         "ghost.py is not in the change",
-        "SNR 50%",
+        "1 of 2 claims reported",
     ] {
         assert!(ran.stdout.contains(part), "{part} in {}", ran.stdout);
     }

@@ -140,7 +140,7 @@ fn on_its_merits(sifted: &mut Sifted, examined: Standing, standards: &Standards,
         }
         (Standing::Stands, _) if is_minor && lessons.held_back.contains(&class) => {
             sifted.particulars.was_put_forward = true;
-            Standing::Held(format!("findings on {class} are over their ceiling of false positives"))
+            Standing::Held(format!("people have judged too many findings on {class} to be wrong"))
         }
         (standing, _) => standing,
     }
@@ -150,7 +150,7 @@ fn on_its_merits(sifted: &mut Sifted, examined: Standing, standards: &Standards,
 pub(crate) fn objection(cluster: &Cluster, claim: &Claim, standards: &Standards) -> Option<(Outcome, String)> {
     let (recipe, floor) = (standards.recipe, standards.floor());
     if style_bias(cluster) == StyleBiasCheck::Fail {
-        return Some((Outcome::Other, "its only reason is that the code is unfamiliar".to_owned()));
+        return Some((Outcome::Other, "it names no harm, and says only that the code is unusual".to_owned()));
     }
     let note = |reason: String| (Outcome::Note, reason);
     if claim.is_note() && !recipe.asks_for.contains(&claim.category) {

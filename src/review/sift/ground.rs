@@ -127,21 +127,22 @@ pub(crate) fn standing(cluster: &Cluster, readers: &Readers, severity: Severity)
         Anchor::Nowhere(reason) => return Standing::Rejected(Outcome::Ungrounded, reason.clone()),
         _ if cluster.certainty() == Some(Certainty::Fact) => return Standing::Stands,
         _ if cluster.is_proved() => None,
-        Anchor::Unquoted => Some("it quotes no code that is there"),
+        Anchor::Unquoted => Some("the code that it quotes was not found"),
         Anchor::Quoted if cluster.families().is_empty() && cluster.certainty() == Some(Certainty::Hint) => {
             Some("a check suspects it but cannot prove it")
         }
-        Anchor::Quoted => is_alone.then_some("only one family raised it"),
+        Anchor::Quoted => is_alone.then_some("only one model family found it"),
     };
     // Neither one refutation nor one call for a note is enough to let a serious claim pass.
     let is_outvoted = cluster.examinations.iter().any(|it| it.decision == Decision::Upheld && !it.doubts());
     match (refutations.len(), doubt) {
-        (1, _) if severity.is_serious() && doubters.len() == 1 => {
-            Standing::Held(format!("one refutation does not reject a {severity} finding; {}", refutations[0]))
-        }
+        (1, _) if severity.is_serious() && doubters.len() == 1 => Standing::Held(format!(
+            "it takes two examiners to reject a {severity} finding, and only {}",
+            refutations[0]
+        )),
         (1.., _) => Standing::Rejected(Outcome::Refuted, refutations.join("; ")),
         (0, _) if severity.is_serious() && doubters.len() == 1 && !is_outvoted => Standing::Held(format!(
-            "one examiner does not make a {severity} finding a note; {}",
+            "it takes two examiners to make a {severity} finding a note, and only {}",
             doubters[0].describe()
         )),
         (0, Some(doubt)) if cluster.ruled(Decision::Upheld).next().is_none() => {

@@ -81,7 +81,7 @@ impl Lessons {
         let engines: Vec<String> = particulars.engines.keys().cloned().collect();
         (is_unexamined && cluster.certainty().is_none() && self.odds.knows(&engines)).then(|| {
             let (likely, cut) = (finding.probability * 100.0, self.cut * 100.0);
-            let why = format!("no examiner ruled, and its record makes it {likely:.0}% likely to be real, against a cut-off of {cut:.0}%");
+            let why = format!("no examiner ruled on it; by its engines' record it is {likely:.0}% likely to be real, and {cut:.0}% is needed");
             (likely >= cut, why)
         })
     }
