@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::git::repository::Repository;
-use crate::model::{Change, Commit, Result, text};
+use crate::model::{Change, Commit, Result, Sorting, text};
 
 const TRAILERS: &[&str] =
     &["co-authored-by", "assisted-by", "generated-by", "generated-with", "ai-model", "ai-assistant"];
@@ -138,7 +138,7 @@ impl Authorship {
         let by_models: usize =
             sizes.iter().zip(&by_commit).filter(|(_, models)| !models.is_empty()).map(|(size, _)| size).sum();
         let mut models = by_commit.concat();
-        models.sort_by(|a, b| a.label.cmp(&b.label));
+        models.order_by(|a, b| a.label.cmp(&b.label));
         models.dedup();
         Ok(Self { models, ai_share: by_models as f64 / sizes.iter().sum::<usize>().max(1) as f64 })
     }

@@ -11,7 +11,7 @@ use super::{Resolved, compare, roles};
 use crate::config::Patterns;
 use crate::git::difference::Difference;
 use crate::git::repository::{Repository, Revision};
-use crate::model::{AUDIT_LINEAGE, Change, Error, FileChange, Result, Tree, text};
+use crate::model::{AUDIT_LINEAGE, Change, Error, FileChange, Result, Sorting, Tree, text};
 
 pub(crate) struct Codebase {
     pub(crate) repository: Arc<Repository>,
@@ -55,7 +55,7 @@ impl Codebase {
         repository.fetch_missing(&[&committed, tree])?;
         let empty = repository.tree_of(None)?;
         let mut files = Difference::all(&repository.git, &empty, tree, &["--no-renames"])?;
-        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files.order_by(|a, b| a.path.cmp(&b.path));
         let mut uncommitted = Change { files: compare::trees(&repository, &committed, tree)?, ..Change::default() };
         roles::assign(&mut uncommitted, None, &Patterns::default(), &[])?;
         Ok(Arc::new(Self {
@@ -87,7 +87,7 @@ impl Codebase {
         let find = |path: &str| self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok();
         let mut added: Vec<Difference> =
             paths.iter().filter_map(|path| find(path.as_ref())).map(|at| self.files[at].clone()).collect();
-        added.sort_by(|a, b| a.path.cmp(&b.path));
+        added.order_by(|a, b| a.path.cmp(&b.path));
         let contents = added.iter().flat_map(|file| [file.path.as_str(), &file.new.id]);
         Ok(Change {
             description: "audit".to_owned(),

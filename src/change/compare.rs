@@ -7,7 +7,7 @@ use crate::git::repository::Repository;
 use crate::model::{Content, Encoding, Error, FileChange, FileStatus, Makeup, Result, Source, text};
 
 pub(crate) fn trees(repository: &Repository, base: &str, head: &str) -> Result<Vec<FileChange>> {
-    files(repository, Difference::all(&repository.git, base, head, &["-M", "-l5000"])?)
+    files(repository, repository.compare(base, head)?)
 }
 
 pub(super) fn files(repository: &Repository, differences: Vec<Difference>) -> Result<Vec<FileChange>> {

@@ -45,7 +45,7 @@ impl Cover {
 pub(crate) fn of(file: &FileChange, has_reader: bool) -> Cover {
     let makeup = &file.makeup;
     let is_opaque = matches!(file.content, Content::Program | Content::Submodule);
-    let is_only_moved = makeup.is_identical && !makeup.changes_standing;
+    let is_only_moved = makeup.is_only_moved();
     let mut doubts: Vec<_> = makeup.lock.iter().flat_map(|lock| lock.doubts.iter().cloned()).collect();
     // Only a kind that has no reader can be generated. The mark vouches for its form, and not for a new source
     // or place.

@@ -6,7 +6,7 @@ use super::classify::{file_name, folder};
 use super::size::{Size, stem};
 use super::syntax;
 use crate::model::pattern::{listed, words};
-use crate::model::{Change, FileChange, FileRole, FileStatus, LineKind, Source, SplitPart, text};
+use crate::model::{Change, FileChange, FileRole, FileStatus, LineKind, Sorting, Source, SplitPart, text};
 
 /// Finding what depends on what takes time that grows with the square of this.
 const MAX_FILES: usize = 1000;
@@ -143,7 +143,7 @@ fn units(needs: &[BTreeSet<usize>]) -> Vec<Vec<usize>> {
         let mut due: Vec<usize> =
             needed.iter().copied().filter(|it| !std::mem::replace(&mut is_placed[*it], true)).collect();
         // A file reaches more than any that it needs, and files that need each other reach the same.
-        due.sort_by_key(|index| (reach[*index].len(), &reach[*index]));
+        due.order_by_key(|index| (reach[*index].len(), &reach[*index]));
         units.extend(due.chunk_by(|a, b| reach[*a] == reach[*b]).map(<[usize]>::to_vec));
     }
     units

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::thread::Scope;
 
 use super::codebase::Codebase;
 use super::compare;
@@ -13,7 +14,7 @@ use super::span::Span;
 use super::tree::GitTree;
 use crate::git::Branches;
 use crate::git::repository::{NO_REPOSITORY, Repository, Revision};
-use crate::model::{Change, Commit, Error, FileChange, Reason, Result, text};
+use crate::model::{Change, Commit, Error, FileChange, Reason, Result, Sorting, text};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Target {
@@ -133,9 +134,10 @@ fn span_of(
             // While git looks at every file, another core has time for the rest.
             let (status, branches) = std::thread::scope(|threads| {
                 let status = threads.spawn(|| repository.status());
+                if let Some(head) = checked_out {
+                    look_ahead(threads, repository, head, selection);
+                }
                 let branches = repository.branches();
-                // The review will need this listing. In a partial clone it could start a fetch.
-                let _ = checked_out.filter(|_| !repository.git.is_partial()).map(|head| repository.list(&head.tree));
                 (status.join(), branches)
             });
             let status = status.map_err(|_| Error::failure("the uncommitted work could not be listed"))??;
@@ -151,6 +153,22 @@ fn span_of(
         }
     };
     Ok((span, repository.branches()?, Vec::new()))
+}
+
+/// Asks for what will be needed next. The repository remembers the answers, and a failure recurs where it matters.
+fn look_ahead<'a>(
+    threads: &'a Scope<'a, '_>,
+    repository: &'a Repository,
+    head: &'a Revision,
+    selection: &'a Selection,
+) {
+    // In a partial clone, a listing could start a fetch.
+    if !repository.git.is_partial() {
+        threads.spawn(|| repository.list(&head.tree));
+    }
+    if let Selection::Base(name) | Selection::BaseAndUncommitted(name) = selection {
+        threads.spawn(|| repository.shared_with(head, name));
+    }
 }
 
 fn between_trees(
@@ -238,6 +256,6 @@ fn resolve_patch(repository: Option<Arc<Repository>>, name: &str, patch: Patch, 
 }
 
 fn sorted(mut files: Vec<FileChange>) -> Vec<FileChange> {
-    files.sort_by(|a, b| a.path.cmp(&b.path));
+    files.order_by(|a, b| a.path.cmp(&b.path));
     files
 }

@@ -9,7 +9,8 @@ use super::unit::Unit;
 use crate::config::{CheckName, ChecksPolicy};
 use crate::mask::mask;
 use crate::model::{
-    Category, Certainty, CheckFinding, CheckOutcome, CheckResult, Claim, Result, Severity, Side, location, text,
+    Category, Certainty, CheckFinding, CheckOutcome, CheckResult, Claim, Result, Severity, Side, Sorting, location,
+    text,
 };
 
 /// More findings from one check than anybody reads, or than an examiner should be paid to read.
@@ -108,7 +109,7 @@ impl Observed {
 
     /// Flags with one title have one cause, so the gravest speaks for the rest, and lists them.
     pub(super) fn causes(mut flags: Vec<Flag>) -> Self {
-        flags.sort_by(|a, b| (&a.0.claim.title, rank(&a.0)).cmp(&(&b.0.claim.title, rank(&b.0))));
+        flags.order_by(|a, b| (&a.0.claim.title, rank(&a.0)).cmp(&(&b.0.claim.title, rank(&b.0))));
         Self::flags(flags.chunk_by(|a, b| a.0.claim.title == b.0.claim.title).filter_map(|alike| {
             let (first, rest) = alike.split_first()?;
             let mut first = first.clone();
@@ -167,7 +168,7 @@ impl Observed {
     pub(super) fn conclude(mut self, check: CheckName, policy: &ChecksPolicy) -> CheckOutcome {
         let is_skipped = |path: &str| policy.skip.get(&check).is_some_and(|paths| paths.matches(path));
         self.flags.retain(|flag| !is_skipped(&flag.0.claim.path));
-        self.flags.sort_by(|a, b| rank(&a.0).cmp(&rank(&b.0)));
+        self.flags.order_by(|a, b| rank(&a.0).cmp(&rank(&b.0)));
         self.flags.dedup_by(|a, b| a.0 == b.0);
         let count = self.flags.len();
         // Masking takes time, so it is spent only on what is kept.

@@ -19,6 +19,7 @@ use crate::review::conversation::{self, Whereabouts};
 use crate::review::gate::Question;
 use crate::review::{Answers, Assignment, Options, Scope, Services};
 use crate::store::Store;
+use crate::sys::task;
 
 /// The pull request that a command is about.
 pub(super) struct Session {
@@ -40,7 +41,7 @@ impl Session {
             address.host.require_token()?;
         }
         let (runtime, cancel) = (runtime::small()?, CancellationToken::new());
-        runtime.block_on(async { runtime::cancel_on_signal(cancel.clone()) })?;
+        task::wait_for(runtime.handle(), async { runtime::cancel_on_signal(cancel.clone()) })?;
         let request = PullRequest::open(address, runtime.handle().clone(), cancel.clone())?;
         Ok(Self { pull: request.details()?, request, local, config, cancel, runtime })
     }
@@ -89,13 +90,10 @@ impl Session {
         let services = Services { store: store.clone(), ledger: None, pool: Pool::default(), cancel, events };
         let whereabouts = Whereabouts::Mirror(checkout.dir().to_owned(), Some(self.pull.head.clone()));
         let consult = |topic, inquiry| {
-            self.runtime.block_on(conversation::ask(
-                topic,
-                inquiry,
-                whereabouts.clone(),
-                self.config.clone(),
-                &services,
-            ))
+            task::wait_for(
+                self.runtime.handle(),
+                conversation::ask(topic, inquiry, whereabouts.clone(), self.config.clone(), &services),
+            )
         };
         let answered = self.request.answer_questions(store, &run.report, &self.pull, consult);
         progress.clear();

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use clap::Command;
+use clap::{ArgMatches, Command};
 
 const WIDTH: usize = 100;
 const NAME_WIDTH: usize = 13;
@@ -16,7 +16,12 @@ pub(super) const GROUPS: &[(&str, &[&str])] = &[
     ("Run a daemon", &["serve", "submit", "jobs", "schedule", "repo", "token", "worker", "backup", "restore"]),
 ];
 
-pub(super) fn grouped(root: Command) -> Command {
+/// The list is laid out only if there is help or an error to show.
+pub(super) fn matches(root: fn() -> Command) -> ArgMatches {
+    root().try_get_matches().unwrap_or_else(|_| grouped(root()).get_matches())
+}
+
+fn grouped(root: Command) -> Command {
     let heading = *root.get_styles().get_header();
     let literal = *root.get_styles().get_literal();
     let mut template = String::from("{about-with-newline}\n{usage-heading} {usage}\n");

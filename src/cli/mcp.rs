@@ -8,6 +8,7 @@ use super::{Place, ask, output, runtime};
 use crate::mcp::{self, Tools};
 use crate::model::Result;
 use crate::store::Store;
+use crate::sys::task;
 
 pub(super) fn run(place: Place) -> Result<()> {
     place.refuse_server("`mcp`")?;
@@ -21,7 +22,7 @@ pub(super) fn run(place: Place) -> Result<()> {
         Arc::new(move || place.config()),
     );
     let runtime = runtime::start(&mut tokio::runtime::Builder::new_multi_thread())?;
-    let served = runtime.block_on(async {
+    let served = task::wait_for(runtime.handle(), async {
         let stop = CancellationToken::new();
         runtime::cancel_on_signal(stop.clone())?;
         mcp::serve(tools, stop).await

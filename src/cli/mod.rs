@@ -59,7 +59,7 @@ pub fn main() -> ExitCode {
     if let Some(exit) = crate::sys::confine::run_helper_if_asked() {
         return exit;
     }
-    let cli = Cli::from_arg_matches(&help::grouped(Cli::command()).get_matches()).unwrap_or_else(|error| error.exit());
+    let cli = Cli::from_arg_matches(&help::matches(Cli::command)).unwrap_or_else(|error| error.exit());
     let is_daemon = matches!(cli.command, Command::Daemon(daemon::DaemonCommand::Serve { .. }) | Command::Worker(_));
     if is_daemon {
         crate::sys::memory::restart_to_return_memory();
@@ -167,7 +167,7 @@ impl Place {
 fn start_logging(is_daemon: bool) {
     let named = std::env::var("TRIBUNAL_LOG").ok().and_then(|level| level.parse().ok());
     if let Some(level) = named.or(is_daemon.then_some(tracing::Level::INFO)) {
-        let to_stderr = tracing_subscriber::fmt::layer().with_ansi(false).with_writer(std::io::stderr);
+        let to_stderr = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
         tracing_subscriber::registry().with(to_stderr).with(Targets::new().with_target("tribunal", level)).init();
     }
 }

@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::exit::Exit;
 use crate::model::{Error, Result};
+use crate::sys::task;
 
 pub(super) fn start(builder: &mut Builder) -> Result<Runtime> {
     builder.enable_all().build().map_err(|cause| Error::failure(format!("threads cannot be started: {cause}")))
@@ -17,7 +18,7 @@ pub(super) fn small() -> Result<Runtime> {
 }
 
 pub(super) fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
-    Ok(small()?.block_on(future))
+    Ok(task::wait_for(small()?.handle(), future))
 }
 
 /// The first signal stops the engines in stages. A second does not wait: their watchdogs end them.
@@ -25,7 +26,7 @@ pub(super) fn cancel_on_signal(cancel: CancellationToken) -> Result<()> {
     let listen = |kind| signal(kind).map_err(|cause| Error::failure(format!("signals cannot be watched: {cause}")));
     let mut signals =
         [listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?, listen(SignalKind::hangup())?];
-    tokio::spawn(async move {
+    task::spawn(async move {
         loop {
             futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
             if cancel.is_cancelled() {

@@ -12,6 +12,7 @@ use crate::daemon::{self, Client, Signals};
 use crate::engine::{self, Nats, Worker};
 use crate::model::{Error, FleetView, Result, text};
 use crate::report::terminal;
+use crate::sys::task;
 
 #[derive(Args)]
 #[command(next_help_heading = "Workers")]
@@ -72,7 +73,7 @@ pub(super) fn run(place: &Place, args: WorkerArgs) -> Result<()> {
         let (calls, engines) = (text::count(worker.about.concurrency, "call"), engines.join(", "));
         output::print(&format!("Taking {calls} at a time for {engines} from {}\n", worker.server()))?;
         let (draining, halting) = (worker.draining.clone(), worker.halting.clone());
-        tokio::spawn(async move {
+        task::spawn(async move {
             signals.next().await;
             tracing::info!("finishing the running calls; a second signal hands them back");
             draining.cancel();

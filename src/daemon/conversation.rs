@@ -7,6 +7,7 @@ use tokio::runtime::Handle;
 use super::Daemon;
 use crate::model::{Consultation, Error, Result};
 use crate::review::conversation::{self, Inquiry, Topic, Whereabouts};
+use crate::sys::task;
 
 /// A call would wait for ever for an engine that no worker has.
 const DEADLINE: Duration = Duration::from_mins(15);
@@ -18,7 +19,7 @@ impl Daemon {
         let mirror = repo.map(|repo| self.repositories.mirror(&repo)).filter(|mirror| mirror.is_ready());
         let whereabouts = mirror.map_or(Whereabouts::Unknown, |mirror| Whereabouts::Mirror(mirror.dir, head));
         let services = self.queue.services_for(&format!("question about {}", topic.finding.id));
-        Handle::current().block_on(async {
+        task::wait_for(&Handle::current(), async {
             let mut asking = Box::pin(conversation::ask(topic, inquiry, whereabouts, self.config.clone(), &services));
             if let Ok(answered) = tokio::time::timeout(DEADLINE, &mut asking).await {
                 return answered;

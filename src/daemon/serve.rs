@@ -12,6 +12,7 @@ use super::lock::{Lock, Role};
 use super::{Blocking, Daemon, http, logged, tokens};
 use crate::engine::Nats;
 use crate::model::{Error, Result, Time};
+use crate::sys::task;
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -57,8 +58,8 @@ pub(crate) async fn serve(
         tracing::warn!("tokens travel unencrypted beyond this machine: put a TLS proxy in front");
     }
 
-    let mut queue = tokio::spawn(daemon.queue.clone().run(daemon.queue.take_over()?, None));
-    let server = tokio::spawn(http::accept(listener, router, closing.clone()));
+    let mut queue = task::spawn(daemon.queue.clone().run(daemon.queue.take_over()?, None));
+    let server = task::spawn(http::accept(listener, router, closing.clone()));
     start_chores(&daemon);
     on_ready(address);
 
@@ -117,7 +118,7 @@ fn repeat<F: Future<Output = Result<()>> + Send + 'static>(
     chore: fn(Arc<Daemon>) -> F,
 ) {
     let daemon = daemon.clone();
-    tokio::spawn(daemon.queue.draining.clone().run_until_cancelled_owned(async move {
+    task::spawn(daemon.queue.draining.clone().run_until_cancelled_owned(async move {
         loop {
             logged(chore(daemon.clone()).await);
             tokio::time::sleep(pause).await;

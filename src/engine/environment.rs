@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use super::Failure;
 use crate::config::EngineSpec;
 use crate::config::engine::{ApiSpec, Backend};
-use crate::model::FailureKind;
+use crate::model::{FailureKind, Sorting};
 
 pub(super) type Variables = BTreeMap<OsString, OsString>;
 
@@ -160,7 +160,7 @@ impl Environment {
         let secrets = names.iter().filter_map(|name| self.get(name)).chain(others.iter().map(String::as_str));
         let mut secrets: Vec<&str> = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET).collect();
         // One secret may be a part of another.
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets.order_by_key(|secret| std::cmp::Reverse(secret.len()));
         secrets.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
     }
 }

@@ -5,7 +5,7 @@ use url::Url;
 use super::{Host, Local};
 use crate::config::{Config, ForgeKind};
 use crate::git::normalise_remote;
-use crate::model::{Error, Result, text};
+use crate::model::{Error, Result, Sorting, text};
 
 const LINEAGE: &str = "pull request ";
 
@@ -78,7 +78,7 @@ impl Address {
         let in_ci = hosts.iter().find_map(|host| Some((host, host.ci_project.clone()?)));
         let mut remotes: Vec<&(String, String)> = local.iter().flat_map(|local| &local.remotes).collect();
         // In a clone of a fork, the pull requests are upstream's.
-        remotes.sort_by_key(|(name, _)| (name != "upstream", name != "origin"));
+        remotes.order_by_key(|(name, _)| (name != "upstream", name != "origin"));
         let of_remote = |(_, url): &&(String, String)| hosts.iter().find_map(|it| Some((it, project_at(it, url)?)));
         let (host, project) = in_ci.or_else(|| remotes.iter().find_map(of_remote)).ok_or_else(|| {
             Error::input(format!("no remote here is on a known forge, so pull request {number} cannot be found"))

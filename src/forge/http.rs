@@ -16,6 +16,7 @@ use crate::config::ForgeKind;
 use crate::config::file::MIB;
 use crate::mask::mask;
 use crate::model::{Error, ErrorKind, root_cause, text};
+use crate::sys::task;
 
 pub(super) const ATTEMPTS: u32 = 4;
 const TIMEOUT: Duration = Duration::from_mins(1);
@@ -311,7 +312,7 @@ impl Http {
     }
 
     fn wait_for<T>(&self, work: impl Future<Output = T>) -> Reply<T> {
-        let finished = self.runtime.block_on(self.cancel.run_until_cancelled(work));
+        let finished = task::wait_for(&self.runtime, self.cancel.run_until_cancelled(work));
         finished.ok_or_else(|| Fault::new(None, Error::interrupted()))
     }
 }

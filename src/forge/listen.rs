@@ -9,7 +9,7 @@ use super::record::{Entry, Marker, PostedAnswer, State};
 use super::words::{self, Meaning};
 use super::{Address, Pull, PullRequest};
 use crate::model::{
-    ContentId, FindingJudgment, Lesson, LogEntry, Raised, Result, Signoff, SignoffSource, Time, Worth, text,
+    ContentId, FindingJudgment, Lesson, LogEntry, Raised, Result, Signoff, SignoffSource, Sorting, Time, Worth, text,
 };
 use crate::review::feedback;
 use crate::store::Store;
@@ -82,7 +82,7 @@ impl PullRequest {
         }
         heard.has_open_questions = !self.open_questions(&heard, &others)?.is_empty();
         self.hear_reactions(&mut heard)?;
-        heard.words.values_mut().for_each(|words| words.sort_by_key(|word| word.at));
+        heard.words.values_mut().for_each(|words| words.order_by_key(|word| word.at));
         for approval in self.forge.approvals(&pull.head)? {
             if approval.by.name != pull.author && (approval.is_official || self.can_write(&approval.by)?) {
                 let reason = format!("approved {}", self.address.description());
@@ -95,7 +95,7 @@ impl PullRequest {
     /// Tribunal's comments, and all the others. Anyone can type a marker, so the account decides.
     pub(super) fn own_comments(&self) -> Result<(Heard, Vec<Comment>)> {
         let (account, mut comments) = (self.account()?, self.forge.comments()?);
-        comments.sort_by_key(|comment| (comment.at, comment.id));
+        comments.order_by_key(|comment| (comment.at, comment.id));
         let mut heard = Heard { source: Some(self.address.clone()), ..Heard::default() };
         let (mut in_summary, mut others) = (Vec::new(), Vec::new());
         for comment in comments {

@@ -8,7 +8,7 @@ use super::reconcile::Facts;
 use super::record::{Entry, State};
 use super::render::{self, Summary};
 use super::{Pull, PullRequest, Status, suggestion, words};
-use crate::model::{Disposition, Error, Result, Run, RunDiff, Side, Signoff, SignoffSource, Time, text};
+use crate::model::{Disposition, Error, Result, Run, RunDiff, Side, Signoff, SignoffSource, Sorting, Time, text};
 use crate::review::feedback;
 use crate::review::gate::{self, Question};
 use crate::store::Store;
@@ -133,7 +133,7 @@ impl PullRequest {
         let open = heard.entries.iter().filter(|it| it.comment.is_some() && it.record.state == State::Open).count();
         let mut findings: Vec<_> = facts.put_forward().collect();
         findings.retain(|(disposition, it)| *disposition == Disposition::Reported || it.severity.is_serious());
-        findings.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.severity));
+        findings.order_by_key(|(_, finding)| std::cmp::Reverse(finding.severity));
         let drafts = findings.into_iter().filter_map(|(disposition, finding)| {
             let entry = heard.entries.iter_mut().find(|entry| entry.record.id() == finding.id);
             let record = &mut entry.filter(|it| it.comment.is_none() && it.record.state == State::Open)?.record;

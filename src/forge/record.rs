@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use super::clients::Comment;
-use crate::model::{Consultation, Disposition, Raised, Severity, Tracked};
+use crate::model::{Consultation, Disposition, Raised, Severity, Sorting, Tracked};
 
 const OPENING: &str = "<!-- tribunal:";
 const CLOSING: &str = " -->";
@@ -145,7 +145,7 @@ impl PostedFinding {
 
 /// It takes as many records as fit: first those that the gate would miss most.
 pub(super) fn summary_marker(mut records: Vec<PostedFinding>) -> String {
-    records.sort_by_key(|it| {
+    records.order_by_key(|it| {
         let is_closed = matches!(it.state, State::Fixed | State::Withdrawn);
         (it.simulated, is_closed, std::cmp::Reverse(it.open.finding.severity), it.id().to_owned())
     });

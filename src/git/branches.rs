@@ -20,7 +20,7 @@ pub(crate) struct Branch {
 
 impl Branch {
     fn parse(line: &str) -> Option<Self> {
-        let [reference, tip, follows] = line.split('\0').collect::<Vec<_>>()[..] else { return None };
+        let [reference, tip, follows, _] = line.split('\0').collect::<Vec<_>>()[..] else { return None };
         let (remote, name) = match reference.strip_prefix("refs/heads/") {
             Some(name) => (None, name),
             None => reference.strip_prefix("refs/remotes/")?.split_once('/').map(|it| (Some(it.0.to_owned()), it.1))?,
@@ -107,9 +107,13 @@ impl Branches {
 
 impl Repository {
     pub(crate) fn branches(&self) -> Result<Branches> {
-        let head = self.git.attempt(&["symbolic-ref", "--quiet", "HEAD"], None)?;
-        let format = "--format=%(refname)%00%(objectname)%00%(upstream)%(symref)";
+        let format = "--format=%(refname)%00%(objectname)%00%(upstream)%(symref)%00%(if)%(HEAD)%(then)current%(end)";
         let listing = self.git.text(&["for-each-ref", format, "refs/heads", "refs/remotes"])?;
+        let head = match listing.lines().find(|line| line.ends_with("\0current")) {
+            Some(line) => line.split('\0').next().map(str::to_owned),
+            // A branch with no commit yet is not listed.
+            None => self.git.attempt(&["symbolic-ref", "--quiet", "HEAD"], None)?,
+        };
         Ok(Branches {
             detached_at: if head.is_none() { self.find("HEAD")?.map(|commit| commit.id) } else { None },
             current: head.and_then(|head| head.strip_prefix("refs/heads/").map(str::to_owned)),

@@ -9,7 +9,7 @@ pub(crate) const SYMLINK: &str = "120000";
 pub(crate) const SUBMODULE: &str = "160000";
 
 /// One line of git's list.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Difference {
     pub(crate) path: String,
     pub(crate) old_path: Option<String>,
@@ -17,13 +17,22 @@ pub(crate) struct Difference {
     pub(crate) new: End,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct End {
     pub(crate) mode: String,
     pub(crate) id: String,
 }
 
 impl Difference {
+    /// What would undo it.
+    pub(super) fn reversed(&self) -> Self {
+        let (path, old_path) = match self.old_path.clone() {
+            Some(old_path) => (old_path, Some(self.path.clone())),
+            None => (self.path.clone(), None),
+        };
+        Self { path, old_path, old: self.new.clone(), new: self.old.clone() }
+    }
+
     pub(crate) fn all(git: &Git, base: &str, head: &str, options: &[&str]) -> Result<Vec<Self>> {
         let command = ["diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none"];
         let listing = git.bytes(&[&command, options, &[base, head]].concat())?;

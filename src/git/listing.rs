@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::difference::{ABSENT, Difference, EXECUTABLE, SUBMODULE, SYMLINK};
 use super::overlay::Git;
-use crate::model::{Result, text};
+use crate::model::{Result, Sorting, text};
 use crate::sys::cache::LARGE_TREE;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,19 +16,39 @@ pub(crate) struct Entry {
     pub(crate) path: String,
 }
 
-/// Remembers the first tree that was listed.
 #[derive(Debug, Default)]
-pub(crate) struct Lister(Mutex<Option<(String, Arc<[Entry]>)>>);
+pub(crate) struct Lister {
+    first: Mutex<Option<(String, Arc<[Entry]>)>>,
+    /// The last two trees that were compared, and what differs.
+    compared: Mutex<Option<(String, String, Vec<Difference>)>>,
+}
 
 impl Lister {
+    pub(super) fn compare(&self, git: &Git, base: &str, head: &str) -> Result<Vec<Difference>> {
+        let differences = Difference::all(git, base, head, &["-M", "-l5000"])?;
+        *self.compared.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some((base.to_owned(), head.to_owned(), differences.clone()));
+        Ok(differences)
+    }
+
+    fn known_differences(&self, from: &str, to: &str) -> Option<Vec<Difference>> {
+        match self.compared.lock().unwrap_or_else(PoisonError::into_inner).as_ref()? {
+            (base, head, all) if base == from && head == to => Some(all.clone()),
+            (base, head, all) if base == to && head == from => Some(all.iter().map(Difference::reversed).collect()),
+            _ => None,
+        }
+    }
+
     /// Sorted by path.
     pub(crate) fn list(&self, git: &Git, tree: &str) -> Result<Arc<[Entry]>> {
-        let (known_tree, known) = match &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner) {
+        let (known_tree, known) = match &mut *self.first.lock().unwrap_or_else(PoisonError::into_inner) {
             Some(first) => first.clone(),
             first => first.insert((tree.to_owned(), in_full(git, tree)?)).clone(),
         };
         if known_tree == tree {
             Ok(known)
+        } else if let Some(differences) = self.known_differences(&known_tree, tree) {
+            Ok(amended(&known, &differences))
         } else if known.len() < LARGE_TREE {
             in_full(git, tree)
         } else {
@@ -54,7 +74,8 @@ fn in_full(git: &Git, tree: &str) -> Result<Arc<[Entry]>> {
 }
 
 fn amended(known: &[Entry], differences: &[Difference]) -> Arc<[Entry]> {
-    let changed: HashSet<&str> = differences.iter().map(|difference| difference.path.as_str()).collect();
+    let changed: HashSet<&str> =
+        differences.iter().flat_map(|it| it.old_path.iter().chain([&it.path])).map(String::as_str).collect();
     let kept = known.iter().filter(|entry| !changed.contains(entry.path.as_str())).cloned();
     let files = differences.iter().filter(|difference| ![ABSENT, SUBMODULE].contains(&difference.new.mode.as_str()));
     let new = files.map(|Difference { new, path, .. }| Entry {
@@ -67,7 +88,7 @@ fn amended(known: &[Entry], differences: &[Difference]) -> Arc<[Entry]> {
 }
 
 fn sorted(mut entries: Vec<Entry>) -> Arc<[Entry]> {
-    entries.sort_by(|a, b| a.path.cmp(&b.path));
+    entries.order_by(|a, b| a.path.cmp(&b.path));
     entries.into()
 }
 
@@ -99,5 +120,12 @@ mod tests {
         let (git, lister) = (&repository.git, Lister::default());
         assert_eq!(lister.list(git, &before).unwrap().len(), LARGE_TREE);
         assert_eq!(lister.list(git, &after).unwrap(), in_full(git, &after).unwrap());
+
+        for [first, second] in [[&before, &after], [&after, &before]] {
+            let lister = Lister::default();
+            assert!(lister.compare(git, &before, &after).unwrap().iter().any(|it| it.old_path.is_some()));
+            lister.list(git, first).unwrap();
+            assert_eq!(lister.list(git, second).unwrap(), in_full(git, second).unwrap());
+        }
     }
 }

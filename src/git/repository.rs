@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, btree_map};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use super::difference::Difference;
 use super::listing::{Entry, Lister};
 use super::objects::{Object, ObjectReader};
 use super::overlay::Git;
@@ -84,6 +85,11 @@ impl Repository {
 
     pub(crate) fn list(&self, tree: &str) -> Result<Arc<[Entry]>> {
         self.lister.list(&self.git, tree)
+    }
+
+    /// The files that differ, with renames found.
+    pub(crate) fn compare(&self, base: &str, head: &str) -> Result<Vec<Difference>> {
+        self.lister.compare(&self.git, base, head)
     }
 
     /// Shows `visit` each entry's content, or `None` if it is too large, for as long as it returns true.

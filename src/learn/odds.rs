@@ -3,7 +3,7 @@
 
 use super::Knowledge;
 use super::trust::{Records, TrackRecord, observation};
-use crate::model::{Category, Cutoff, FindingJudgment, Signs};
+use crate::model::{Category, Cutoff, FindingJudgment, Signs, Sorting};
 
 const FEATURES: usize = 11;
 /// Each feature's starting weight, and how many judged findings' worth of evidence holds it there.
@@ -173,7 +173,7 @@ fn fit(samples: &[Sample]) -> [f64; FEATURES] {
 fn best_cut(samples: &[Sample], weights: &[f64; FEATURES], missed: usize) -> f64 {
     let real = samples.iter().filter(|sample| sample.is_real).count() + missed;
     let mut probabilities: Vec<f64> = samples.iter().map(|sample| logistic(dot(weights, &sample.features))).collect();
-    probabilities.sort_by(|a, b| b.total_cmp(a));
+    probabilities.order_by(|a, b| b.total_cmp(a));
     let expected_hits = probabilities.iter().scan(0.0, |sum, probability| {
         *sum += probability;
         Some(*sum)

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::ceilings::Ceiling;
 use super::patterns::Tuning;
 use super::{Knowledge, Proposal};
-use crate::model::{Comparison, Fate, Lesson, SquashFactor, Worth, share, thousandths};
+use crate::model::{Comparison, Fate, Lesson, Sorting, SquashFactor, Worth, share, thousandths};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Target {
@@ -89,7 +89,7 @@ impl Knowledge {
     fn releases(&self) -> Releases {
         let releases = || self.lessons().filter_map(Lesson::release);
         let mut hours: Vec<f64> = releases().filter_map(|release| release.turnaround_hours).collect();
-        hours.sort_by(f64::total_cmp);
+        hours.order_by(f64::total_cmp);
         let middle = hours.get(hours.len() / 2).zip(hours.get(hours.len().saturating_sub(1) / 2));
         let count = |fate| releases().filter(|release| release.outcome == fate).count();
         Releases {

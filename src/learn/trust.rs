@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use super::Knowledge;
-use crate::model::{Category, Lesson, Worth, named_enum, thousandths};
+use crate::model::{Category, Lesson, Sorting, Worth, named_enum, thousandths};
 
 /// Code changes for many reasons, so a fix is worth a quarter of a person's word.
 const WEIGHT_OF_A_FIX: f64 = 0.25;
@@ -151,7 +151,7 @@ impl Knowledge {
     pub(crate) fn trust(&self) -> TrustReport {
         let records = self.records();
         let weakest_first = |mut all: Vec<Trust>| {
-            all.sort_by(|a, b| a.score.total_cmp(&b.score));
+            all.order_by(|a, b| a.score.total_cmp(&b.score));
             all
         };
         let by_category = |name: &str| {

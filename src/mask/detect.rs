@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use crate::model::Sorting;
 use crate::model::pattern::{Pattern, re};
 
 /// What stands for a secret in masked text.
@@ -49,6 +50,11 @@ static ISSUED: [(&str, &[&str], Pattern); 18] = [
     ("Azure storage key", &["AccountKey="], Pattern::new(r"AccountKey=([A-Za-z0-9+/]{86}==)")),
 ];
 
+/// Compiles the patterns that nearly every text needs.
+pub(crate) fn load() {
+    find("key");
+}
+
 /// Replaces each secret with a short marker. Lines keep their numbers, and JSON stays JSON.
 pub(crate) fn mask(text: &str) -> Cow<'_, str> {
     let secrets = find(text);
@@ -69,7 +75,7 @@ pub(crate) fn mask(text: &str) -> Cow<'_, str> {
 pub(crate) fn find(text: &str) -> Vec<Secret> {
     let mut all: Vec<Secret> =
         issued(text).chain(private_keys(text)).chain(assigned(text)).chain(opaque(text)).collect();
-    all.sort_by_key(|secret| secret.bytes.start);
+    all.order_by_key(|secret| secret.bytes.start);
     all.dedup_by(|later, earlier| {
         let overlaps = later.bytes.start < earlier.bytes.end;
         if overlaps {

@@ -15,6 +15,7 @@ use super::arguments::ReviewArguments;
 use super::results::ReviewResult;
 use super::{Tools, progress, schema};
 use crate::model::{Error, ErrorKind, Result};
+use crate::sys::task;
 
 /// The official client library waits for 60 seconds.
 const LONGEST_WAIT: Duration = Duration::from_secs(45);
@@ -109,7 +110,7 @@ impl Background {
         let status = started.status();
         let tools = tools.clone();
         let cancel = started.cancel.clone();
-        tokio::spawn(async move {
+        task::spawn(async move {
             let steps = sender.clone();
             let events = Arc::new(move |event| {
                 steps.send_modify(|phase| {

@@ -37,6 +37,11 @@ pub(crate) struct Makeup {
 }
 
 impl Makeup {
+    /// Whether the same bytes serve the same use as before, so that there is nothing in them to review.
+    pub(crate) fn is_only_moved(&self) -> bool {
+        self.is_identical && !self.changes_standing
+    }
+
     /// What engines are sent in the place of a lock file's changed lines.
     pub(crate) fn summary(&self) -> Option<&[DiffLine]> {
         self.lock.as_ref().map(|lock| lock.summary.as_slice()).filter(|it| !it.is_empty() && self.shortfall.is_none())

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Disposition, Finding, FindingDetails, Raised, Step, Time};
+use super::{Disposition, Finding, FindingDetails, Raised, Sorting, Step, Time};
 
 const MAX_EVENTS: usize = 100;
 
@@ -124,7 +124,7 @@ impl Tracked {
         let (earlier, mut later) = if time(&self) <= time(&other) { (self, other) } else { (other, self) };
         let missing: Vec<FindingEvent> = earlier.events.into_iter().filter(|it| !later.events.contains(it)).collect();
         later.events.splice(..0, missing);
-        later.events.sort_by_key(|event| event.at);
+        later.events.order_by_key(|event| event.at);
         later.events.drain(..later.events.len().saturating_sub(MAX_EVENTS));
         later
     }

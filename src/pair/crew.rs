@@ -9,7 +9,7 @@ use crate::change::snapshot::Snapshot;
 use crate::config::{Config, EngineSpec};
 use crate::engine::{Caller, ClaimRef, Workspace};
 use crate::mask::mask;
-use crate::model::{Confirmation, EngineStatus, Finding, FixPatch, Report, Result, Tree};
+use crate::model::{Confirmation, EngineStatus, Finding, FixPatch, Report, Result, Sorting, Tree};
 use crate::review::default_panel;
 
 /// A driver whose edits cannot be used is told why, and asked once more.
@@ -49,7 +49,7 @@ impl Crew {
                 verifiers.push(engine);
             }
         }
-        verifiers.sort_by_key(|engine| engine.family == driver.family);
+        verifiers.order_by_key(|engine| engine.family == driver.family);
         (!verifiers.is_empty()).then(|| Self { driver: driver.clone(), verifiers })
     }
 

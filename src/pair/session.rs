@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::mask::mask;
 use crate::model::{
     Disposition, Finding, FindingJudgment, Lesson, LogEntry, PairNote, PairNotes, PairOutcome, Result, Run, Severity,
-    Worth, text,
+    Sorting, Worth, text,
 };
 use crate::review::feedback::{self, Judgment};
 use crate::store::Store;
@@ -49,7 +49,7 @@ impl<'a> Session<'a> {
             let finding = Finding { severity: note.severity.unwrap_or(finding.severity), ..finding.clone() };
             items.push(Item { finding, note });
         }
-        items.sort_by_key(|item| Reverse(item.finding.severity));
+        items.order_by_key(|item| Reverse(item.finding.severity));
         Ok(items)
     }
 
@@ -61,7 +61,7 @@ impl<'a> Session<'a> {
             PairOutcome::Prompted => has_driver,
             PairOutcome::Rejected | PairOutcome::Fixed(_) => false,
         });
-        items.sort_by_key(|item| item.note.outcome == PairOutcome::Deferred);
+        items.order_by_key(|item| item.note.outcome == PairOutcome::Deferred);
         Ok(items)
     }
 

@@ -12,7 +12,7 @@ use crate::learn::Knowledge;
 use crate::learn::patterns::{self, Subject};
 use crate::model::{
     Advice, Category, Certainty, CheckFinding, Comparison, FileChange, FileRole, FileStatus, Finding, LineKind,
-    PredictedIssue, Result, Severity, Side, Tier,
+    PredictedIssue, Result, Severity, Side, Sorting, Tier,
 };
 
 const CONFIDENCE_OF_AN_INFERENCE: u32 = 70;
@@ -25,7 +25,7 @@ pub(crate) async fn advise(scope: Scope, knowledge: &Knowledge) -> Result<Advice
     let scope = Arc::new(scope);
     let inspection = inspect(scope.clone(), CancellationToken::new()).await?;
     let mut issues = issues(&scope, &inspection, from_patterns(&scope, knowledge));
-    issues.sort_by_key(|issue| std::cmp::Reverse((issue.severity, issue.confidence)));
+    issues.order_by_key(|issue| std::cmp::Reverse((issue.severity, issue.confidence)));
     let score = score(&issues);
 
     let (change, lines) = (scope.change(), scope.size.lines);

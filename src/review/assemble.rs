@@ -20,7 +20,7 @@ use crate::engine::Caller;
 use crate::model::{
     Call, ChangeSummary, CheckOutcome, CheckSummary, Disposition, EngineStatus, EngineSummary, FileChange, FileSummary,
     Finding, FindingState, IntentAlignment, REPORT_SCHEMA, Raised, Reason, Report, Result, RubricSummary, Run,
-    RunUsage, Snr, Stage, Step, Time, Verdict, thousandths,
+    RunUsage, Snr, Sorting, Stage, Step, Time, Verdict, thousandths,
 };
 use crate::store::Store;
 use crate::verdict::{could_stop_a_merge, shortcomings};
@@ -159,8 +159,8 @@ impl Results<'_> {
         findings.extend(carried.map(|it| it.finding.clone()));
         let by_weight =
             |a: &Finding, b: &Finding| b.severity.cmp(&a.severity).then(b.probability.total_cmp(&a.probability));
-        findings.sort_by(|a, b| by_weight(a, b).then((&a.path, a.line).cmp(&(&b.path, b.line))));
-        findings.sort_by_key(|it| !it.proof.as_ref().is_some_and(|proof| proof.holds()));
+        findings.order_by(|a, b| by_weight(a, b).then((&a.path, a.line).cmp(&(&b.path, b.line))));
+        findings.order_by_key(|it| !it.proof.as_ref().is_some_and(|proof| proof.holds()));
         findings
     }
 

@@ -1,7 +1,7 @@
 //! Makes the report of a narrowed review or of an audit's part say that it is not of a whole change.
 
 use super::prepare::scope::Scope;
-use crate::model::{Cause, Coverage, Extent, FileChange, FileSummary, Reason, Report, text};
+use crate::model::{Cause, Coverage, Extent, FileChange, FileSummary, Reason, Report, Sorting, text};
 
 /// Its verdict is then at best `NEEDS_HUMAN`, wherever it is shown.
 pub(super) fn qualify(report: &mut Report, scope: &Scope) {
@@ -10,7 +10,7 @@ pub(super) fn qualify(report: &mut Report, scope: &Scope) {
         Some(Extent::Narrowed) => {
             let taken = report.change.files.len();
             report.change.files.extend(scope.unmasked.beside.iter().map(left_out));
-            report.change.files.sort_by(|a, b| a.path.cmp(&b.path));
+            report.change.files.order_by(|a, b| a.path.cmp(&b.path));
             let all = text::count(report.change.files.len(), "changed file");
             format!("--path selected {taken} of {all}, and a narrowed review cannot approve a change")
         }

@@ -8,7 +8,7 @@ use super::survey::{Survey, Surveyed};
 use crate::change::syntax::outline;
 use crate::config::ShadowSettings;
 use crate::model::shadow::{Keep, Lint, Problem, Rule};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, Sorting};
 
 /// Lines of code that make a block significant, though it is no function.
 const SIGNIFICANT_LINES: usize = 4;
@@ -37,7 +37,7 @@ fn lint_within(root: &Path, target: &Path, here: &Path, settings: &ShadowSetting
     };
     let mut problems: Vec<Problem> = survey.files.iter().flat_map(|file| of_file(file, root, settings)).collect();
     problems.extend(of_modules(&survey));
-    problems.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
+    problems.order_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
     let problems = problems.into_iter().filter_map(|it| Some(Problem { path: shown(&it.path)?, ..it }));
     let (warnings, errors) = problems.partition(|problem| problem.rule.only_warns());
     let blocks = survey.blocks().filter_map(|mut block| {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::change::syntax::{Node, Parsed};
-use crate::model::text;
+use crate::model::{Sorting, text};
 
 /// What does not change how a function is called.
 const INCIDENTAL: &[&str] = &[
@@ -72,7 +72,7 @@ fn with_plain_parameters(signature: &str) -> String {
         let own = words.split_off(own).into_iter().filter(|word| !matches!(*word, "const" | "restrict"));
         words.extend(own);
         let base = words.iter().position(is_indirection).unwrap_or(words.len());
-        words[..base].sort_by_key(|word| *word != "const");
+        words[..base].order_by_key(|word| *word != "const");
         words.join(" ")
     };
     format!("{start} ( {} ){end}", list.split(" , ").map(plain).collect::<Vec<_>>().join(" , "))

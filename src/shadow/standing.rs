@@ -9,7 +9,7 @@ use crate::config::ShadowSettings;
 use crate::config::shadow::ShadowModule;
 use crate::git::Repository;
 use crate::model::shadow::{ModuleStanding, Scoreboard, ScoredRun, ShadowReport, Status};
-use crate::model::{Error, Result, text, thousandths};
+use crate::model::{Error, Result, Sorting, text, thousandths};
 use crate::store::Store;
 
 /// The folder that the configuration's paths start from.
@@ -98,7 +98,7 @@ pub(crate) fn by_urgency(
     let runs = store.shadow_runs(project)?;
     let present = settings.modules.0.iter().filter(|(_, module)| has_file(module.card.as_str()));
     let mut modules: Vec<_> = present.map(|(id, module)| standing(id, Some(module), &runs, None)).collect();
-    modules.sort_by(|a, b| urgency(b).total_cmp(&urgency(a)));
+    modules.order_by(|a, b| urgency(b).total_cmp(&urgency(a)));
     Ok(modules.into_iter().map(|standing| standing.module).collect())
 }
 

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::runs::{RUNS, SUMMARIES};
 use super::{Fault, META, RunSummary, Store, decode, encode, table};
-use crate::model::{ContentId, Raised, Result, Run, Signoff, SignoffSource};
+use crate::model::{ContentId, Raised, Result, Run, Signoff, SignoffSource, Sorting};
 
 /// Lists, by repository and the digest of the change.
 pub(super) type ByContent = TableDefinition<'static, (&'static str, &'static str), &'static [u8]>;
@@ -102,7 +102,7 @@ impl Store {
             Ok(found)
         })?;
         // An imported run is stored later than it was made.
-        found.sort_by(|a, b| a.report.started_at.cmp(&b.report.started_at));
+        found.order_by(|a, b| a.report.started_at.cmp(&b.report.started_at));
         Ok(found)
     }
 

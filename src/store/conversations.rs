@@ -4,7 +4,7 @@ use redb::{ReadableTable, TableDefinition, WriteTransaction};
 
 use super::findings::FINDINGS;
 use super::{Fault, Store, decode, encode, table};
-use crate::model::{Consultation, Result, Time};
+use crate::model::{Consultation, Result, Sorting, Time};
 
 /// The key is the repository, whether the finding came from scripted engines, and the finding's id.
 const CONVERSATIONS: TableDefinition<(&str, bool, &str), &[u8]> = TableDefinition::new("conversations");
@@ -38,7 +38,7 @@ impl Store {
             let mut all: Vec<Consultation> = known.unwrap_or_default();
             if new.origin.is_none() || all.iter().all(|it| it.origin != new.origin) {
                 all.push(new.clone());
-                all.sort_by_key(|it| it.at.0.as_second());
+                all.order_by_key(|it| it.at.0.as_second());
                 all.drain(..all.len().saturating_sub(MAX_KEPT));
                 conversations.insert(key, encode(&all)?.as_slice())?;
             }

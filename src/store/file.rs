@@ -16,13 +16,16 @@ use redb::{
 };
 
 use super::stall::Traffic;
-use super::{Fault, unwritable};
+use super::{FORMAT, Fault, META, unwritable};
 use crate::config::file::MIB;
 use crate::model::{Error, Result};
 
 const CACHE_BYTES: usize = 8 * MIB;
 const COMPACTION_TRIES: usize = 20;
 const COMPACTION_PAUSE: Duration = Duration::from_millis(50);
+
+/// Boxed, so that the guards around a transaction are compiled once and not for each query.
+type Work<'a, Transaction> = Box<dyn FnOnce(&Transaction) -> Result<(), Fault> + 'a>;
 
 pub(super) struct DatabaseFile {
     path: PathBuf,
@@ -54,6 +57,12 @@ impl DatabaseFile {
     }
 
     pub(super) fn read<T>(&self, work: impl FnOnce(&ReadTransaction) -> Result<T, Fault>) -> Result<T> {
+        let mut value = None;
+        self.run_reader(Box::new(|reader| work(reader).map(|read| value = Some(read))))?;
+        Ok(value.expect("the work has succeeded"))
+    }
+
+    fn run_reader(&self, work: Work<'_, ReadTransaction>) -> Result<()> {
         self.guarded(|| {
             let handle = self.traffic.reading(|| self.readable())?;
             let reader = self.traffic.reading(|| match &handle {
@@ -69,8 +78,23 @@ impl DatabaseFile {
         })
     }
 
+    /// All of `work` is on disk when this returns, or none of it.
+    pub(super) fn write<T>(&self, work: impl FnOnce(&WriteTransaction) -> Result<T, Fault>) -> Result<T> {
+        let mut value = None;
+        self.run_writer(Box::new(|writer| work(writer).map(|written| value = Some(written))))?;
+        Ok(value.expect("the work has succeeded"))
+    }
+
+    fn run_writer(&self, work: Work<'_, WriteTransaction>) -> Result<()> {
+        self.with_writer(|writer| {
+            writer.open_table(META)?.insert("format", FORMAT)?;
+            work(&writer)?;
+            Ok(writer.commit()?)
+        })
+    }
+
     /// `work` commits the transaction, or else nothing is written.
-    pub(super) fn write<T>(&self, work: impl FnOnce(WriteTransaction) -> Result<T, Fault>) -> Result<T> {
+    pub(super) fn with_writer<T>(&self, work: impl FnOnce(WriteTransaction) -> Result<T, Fault>) -> Result<T> {
         self.traffic.writing(|| {
             self.guarded(|| {
                 let database = self.writable()?;
@@ -82,7 +106,7 @@ impl DatabaseFile {
 
     /// Whether at least a quarter of the file is unused. Writers wait while its pages are counted.
     pub(super) fn is_sparse(&self) -> Result<bool> {
-        self.write(|writer| {
+        self.with_writer(|writer| {
             let stats = writer.stats()?;
             writer.abort()?;
             Ok(stats.allocated_pages() * stats.page_size() as u64 <= self.path.metadata()?.len() / 4 * 3)

@@ -112,14 +112,8 @@ impl Store {
         self.file.read(work)
     }
 
-    /// All of `work` is on disk when this returns, or none of it.
     fn write<T>(&self, work: impl FnOnce(&WriteTransaction) -> Result<T, Fault>) -> Result<T> {
-        self.file.write(|writer| {
-            writer.open_table(META)?.insert("format", FORMAT)?;
-            let result = work(&writer)?;
-            writer.commit()?;
-            Ok(result)
-        })
+        self.file.write(work)
     }
 
     fn get<T: DeserializeOwned>(&self, definition: TableDefinition<&str, &[u8]>, key: &str) -> Result<Option<T>> {
@@ -145,6 +139,7 @@ fn encode(value: &impl Serialize) -> Result<Vec<u8>, Fault> {
     Ok(serde_json::to_vec(value)?)
 }
 
+/// Stored types are read from bytes everywhere, since reading them from text would compile every parser again.
 fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
     Ok(serde_json::from_slice(bytes)?)
 }

@@ -122,7 +122,7 @@ impl Store {
         }
         let scratch = scratch_beside(to)?;
         self.write(|_| Ok(()))?;
-        let copied = self.file.write(|writer| {
+        let copied = self.file.with_writer(|writer| {
             let copied = copy_into(scratch.path(), &self.folder.join(FILE));
             Ok(writer.abort().map(|()| copied)?)
         })?;

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::model::{Cause, Disposition, Reason, Severity, Verdict, text};
+use crate::model::{Cause, Disposition, Reason, Severity, Sorting, Verdict, text};
 
 /// The checks whose failure requests changes by itself.
 pub(crate) const DECISIVE_CHECKS: &[&str] = &["build", "test", "secrets", "banned_deps"];
@@ -68,7 +68,7 @@ pub(crate) fn decide(case: Case) -> Decision {
         _ => reason,
     }));
 
-    reasons.sort_by_key(|reason| Reverse(reason.verdict()));
+    reasons.order_by_key(|reason| Reverse(reason.verdict()));
     let verdict = reasons.first().map_or(Verdict::Approve, Reason::verdict);
     if verdict == Verdict::Refused {
         // A refusal explains everything that is missing, so nothing is added to it.

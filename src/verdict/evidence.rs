@@ -9,7 +9,7 @@ use crate::findings::identity::same_defect;
 use crate::findings::judgments;
 use crate::model::{
     Cause, CheckResult, EngineStatus, EngineSummary, FindingJudgment, IntentAlignment, Raised, Reason, Report, Run,
-    Tier,
+    Sorting, Tier,
 };
 
 pub(crate) struct Evidence<'a> {
@@ -64,7 +64,7 @@ impl<'a> Evidence<'a> {
     fn findings(&self, deciding: Option<&Run>) -> Vec<Raised> {
         let mut all: Vec<Raised> =
             judgments::apply(self.judgments, &self.raised(deciding)).into_iter().flatten().collect();
-        all.sort_by_key(|it| (!self.is_serious(it), it.disposition, Reverse(it.finding.severity)));
+        all.order_by_key(|it| (!self.is_serious(it), it.disposition, Reverse(it.finding.severity)));
         // Stores that were filled apart and then merged can have two defects under one id.
         let mut by_id: BTreeMap<String, Vec<Raised>> = BTreeMap::new();
         all.retain(|it| {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::compare::Difference;
 use crate::mask::mask;
-use crate::model::{DiffLine, FileChange, LineKind, Source, text};
+use crate::model::{DiffLine, FileChange, LineKind, Sorting, Source, text};
 
 /// How far above its version an entry names its package.
 const NAME_REACH: u32 = 2;
@@ -36,7 +36,7 @@ pub(super) fn lines(file: &FileChange, difference: &Difference) -> Vec<DiffLine>
         DiffLine { kind, old: number, new: number, text: text::one_line(&mask(&words)) }
     };
     let mut lines: Vec<DiffLine> = entries.into_iter().map(line).collect();
-    lines.sort_by_key(|line| (line.kind == LineKind::Added, line.new));
+    lines.order_by_key(|line| (line.kind == LineKind::Added, line.new));
     lines
 }
 

@@ -24,8 +24,8 @@ pub(super) fn has_reader(path: &str) -> bool {
 /// `None` if the change touches no lock file.
 pub(super) fn of(file: &FileChange) -> Option<LockChange> {
     let is_lock = |path: &str| role_of(path) == FileRole::Lock;
-    let is_untouched = file.makeup.is_identical && !file.makeup.changes_standing;
-    let mut change = (is_lock(&file.path) && !is_untouched && file.role != FileRole::Ignored).then(|| examine(file));
+    let is_examined = is_lock(&file.path) && !file.makeup.is_only_moved() && file.role != FileRole::Ignored;
+    let mut change = is_examined.then(|| examine(file));
     // A lock file's name and folder say which project it pins, if any.
     if let Some(old_path) = file.old_path.as_ref().filter(|old| is_lock(old) || is_lock(&file.path)) {
         let doubt = shown(&format!("it is renamed from {old_path}"));

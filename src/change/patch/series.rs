@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::file::FilePatch;
 use super::mail::Form;
 use super::scan::Entry;
-use crate::model::Commit;
+use crate::model::{Commit, Sorting};
 
 /// Patches of different files that all start from one tree.
 pub(super) type Step = Vec<FilePatch>;
@@ -17,7 +17,7 @@ pub(super) fn in_order(mut entries: Vec<Entry>) -> (Vec<Step>, Vec<Commit>) {
     let totals: HashSet<_> = numbers.iter().map(|number| number.map(|(_, total)| total)).collect();
     // Mail arrives in any order. With a number twice, this is more than one series.
     if totals.len() == 1 && numbers.len() == entries.iter().filter(|entry| !entry.files.is_empty()).count() {
-        entries.sort_by_key(number);
+        entries.order_by_key(number);
     }
     let form = entries.iter().filter(|entry| !entry.files.is_empty()).find_map(Entry::form);
     let mut commits: Vec<Commit> = entries.iter().filter_map(|entry| Some(entry.message.as_ref()?.commit())).collect();

@@ -8,7 +8,7 @@ use crate::checks::Scene;
 use crate::checks::observed::{Flag, Observed};
 use crate::checks::unit::{Unit, any_between};
 use crate::model::pattern::re;
-use crate::model::{Category, FileRole, Severity, text};
+use crate::model::{Category, FileRole, Severity, Sorting, text};
 
 /// Fewer new lines of logic than this draw no advice.
 const MIN_UNTESTED_LINES: usize = 3;
@@ -85,7 +85,7 @@ fn removed(scene: &Scene, suites: &[Suite]) -> Vec<Flag> {
     let mut flags: Vec<Flag> = suites.iter().filter_map(flag).collect();
     if flags.len() > MAX_THINNED_FILES {
         let title = format!("{} removed from {} files", text::count(before - after, "test"), flags.len());
-        flags.sort_by_key(|flag| Reverse(flag.severity()));
+        flags.order_by_key(|flag| Reverse(flag.severity()));
         flags = flags.into_iter().take(1).map(|flag| flag.titled(title.as_str())).collect();
     }
     flags

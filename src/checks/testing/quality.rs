@@ -6,7 +6,7 @@ use crate::checks::unit::Unit;
 use crate::checks::version::Version;
 use crate::model::TestAspect::{self, EdgeCases, Flakiness, Isolation, Mocking, Readability};
 use crate::model::pattern::{Pattern, re};
-use crate::model::{Deduction, TestQuality};
+use crate::model::{Deduction, Sorting, TestQuality};
 
 const MAX_CASE_LINES: u32 = 60;
 const MAX_MOCKS: usize = 4;
@@ -128,7 +128,7 @@ fn score(unit: &Unit) -> Option<TestQuality> {
         }
     }
 
-    costs.sort_by_key(|cost| (cost.line, cost.aspect));
+    costs.order_by_key(|cost| (cost.line, cost.aspect));
     let mut deductions: Vec<Deduction> = Vec::new();
     for cost in costs {
         let spent: u32 =

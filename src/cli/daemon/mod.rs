@@ -23,11 +23,13 @@ use crate::daemon::{self, Client, Daemon};
 use crate::model::{Error, Result};
 use crate::report::terminal;
 use crate::store::Store;
+use crate::sys::task;
 
 /// Between two looks at something that a command waits for.
 const POLL: Duration = Duration::from_millis(200);
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum DaemonCommand {
     /// Run the daemon: the queue, the schedules, the HTTP API and the dashboard
     Serve {
@@ -106,7 +108,7 @@ fn serve(place: &Place, listen: SocketAddr, nats: NatsArgs) -> Result<()> {
     // A job takes one thread, and more for its steps.
     let runtime = runtime::start(Builder::new_multi_thread().max_blocking_threads(daemon::MOST_JOBS * 4))?;
     let ready = |address| drop(output::print(&format!("Listening on http://{address}\n")));
-    let served = runtime.block_on(daemon::serve(daemon, listen, nats.server(), ready));
+    let served = task::wait_for(runtime.handle(), daemon::serve(daemon, listen, nats.server(), ready));
     // A slow fetch is not worth waiting for.
     runtime.shutdown_timeout(Duration::from_secs(2));
     served

@@ -13,6 +13,8 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::sys::task;
+
 const MAX_CONNECTIONS: u32 = 512;
 /// Also how long a connection may be idle.
 const HEADER_DEADLINE: Duration = Duration::from_secs(10);
@@ -31,7 +33,7 @@ pub(in crate::daemon) async fn accept(listener: TcpListener, router: Router, clo
             Ok((stream, _)) => {
                 let _ = stream.set_nodelay(true);
                 let served = converse(stream, router.clone(), closing.clone());
-                tokio::spawn(async move { (served.await, drop(slot)) });
+                task::spawn(async move { (served.await, drop(slot)) });
             }
             Err(cause) => {
                 tracing::warn!(%cause, "a connection could not be accepted");

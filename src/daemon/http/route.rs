@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::body::{Body, Bytes};
 use axum::extract::{FromRequestParts, Query, RawPathParams, Request, State};
 use axum::handler::Handler;
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, MethodRouter, on};
@@ -27,6 +27,7 @@ const BODY_DEADLINE: Duration = Duration::from_secs(30);
 pub(super) const SMALL_BODY: usize = 64 * 1024;
 const MAX_BODY: usize = 16 * MIB;
 
+type Answer = dyn Fn(&Call, &Uri, &[u8]) -> Outcome<Response> + Send + Sync;
 type Describe = fn(&mut SchemaGenerator) -> Schema;
 
 pub(super) enum Payload {
@@ -84,30 +85,16 @@ impl Route {
         O: Serialize + JsonSchema + 'static,
     {
         let (method, filter, path) = parse(line);
-        let serve = move |State(daemon): State<Arc<Daemon>>, Extension(grant): Extension<Grant>, request: Request| async move {
-            let (mut parts, body) = request.into_parts();
-            let parameters =
-                RawPathParams::from_request_parts(&mut parts, &()).await.map_err(|it| Error::input(it.body_text()))?;
-            let id = parameters.iter().next().map(|(_, value)| value.to_owned()).unwrap_or_default();
-            let body = read_body(body, MAX_BODY).await?;
-            let work = move |daemon: &Arc<Daemon>| {
-                let input = match has_body(&parts.method) {
-                    true => parse_body(&body)?,
-                    false => Query::try_from_uri(&parts.uri).map_err(|it| Error::input(it.body_text()))?.0,
-                };
-                let Grant { name: actor, scopes, .. } = grant;
-                let output =
-                    handler(&Call { daemon: daemon.clone(), actor, scopes, id, headers: parts.headers }, input)?;
-                Ok(if status == StatusCode::NO_CONTENT {
-                    status.into_response()
-                } else {
-                    (status, Json(output)).into_response()
-                })
+        let has_body = has_body(&method);
+        let answer = move |call: &Call, uri: &Uri, body: &[u8]| {
+            let input = match has_body {
+                true => parse_body(body)?,
+                false => Query::try_from_uri(uri).map_err(|it| Error::input(it.body_text()))?.0,
             };
-            daemon.blocking::<Response, Problem>(work).await
+            json_response(status, serde_json::to_vec(&handler(call, input)?))
         };
         let payload = Payload::Json { input: I::json_schema, output: SchemaGenerator::subschema_for::<O> };
-        Self { method, path, permission, status, summary, payload, handler: on(filter, serve) }
+        Self { method, path, permission, status, summary, payload, handler: serve(filter, Arc::new(answer)) }
     }
 
     /// A route for reading whose answer is not one JSON value of a known type.
@@ -126,6 +113,28 @@ impl Route {
         router
             .route(self.path, self.handler.route_layer(middleware::from_fn_with_state(self.permission, require_scope)))
     }
+}
+
+/// It has no type parameter, so that axum's part is compiled once and not for each route.
+fn serve(filter: MethodFilter, answer: Arc<Answer>) -> MethodRouter<Arc<Daemon>> {
+    on(filter, |State(daemon): State<Arc<Daemon>>, Extension(grant): Extension<Grant>, request: Request| async move {
+        let (mut parts, body) = request.into_parts();
+        let parameters =
+            RawPathParams::from_request_parts(&mut parts, &()).await.map_err(|it| Error::input(it.body_text()))?;
+        let id = parameters.iter().next().map(|(_, value)| value.to_owned()).unwrap_or_default();
+        let body = read_body(body, MAX_BODY).await?;
+        let Grant { name: actor, scopes, .. } = grant;
+        let call = Call { daemon: daemon.clone(), actor, scopes, id, headers: parts.headers };
+        daemon.blocking(move |_| answer(&call, &parts.uri, &body)).await
+    })
+}
+
+fn json_response(status: StatusCode, json: serde_json::Result<Vec<u8>>) -> Outcome<Response> {
+    if status == StatusCode::NO_CONTENT {
+        return Ok(status.into_response());
+    }
+    let json = json.map_err(|cause| Error::failure(format!("the answer cannot be written: {cause}")))?;
+    Ok((status, [(header::CONTENT_TYPE, "application/json")], json).into_response())
 }
 
 async fn require_scope(

@@ -9,6 +9,7 @@ use crate::model::shadow::ShadowReport;
 use crate::model::{Error, Job, Result, text};
 use crate::review::Services;
 use crate::shadow::{self, Options, Project};
+use crate::sys::task;
 
 impl Queue {
     /// Returns the job's note, which has the score. A refused run is an error. Blocks.
@@ -40,7 +41,7 @@ impl Queue {
             use_cache: !job.order.fresh,
         };
         let project = Project { root, name: repo.repository };
-        note(&Handle::current().block_on(shadow::run(&project, options, config, services))?)
+        note(&task::wait_for(&Handle::current(), shadow::run(&project, options, config, services))?)
     }
 }
 

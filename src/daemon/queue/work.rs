@@ -16,6 +16,7 @@ use crate::model::{
     Batch, DAY, Error, Event, FailureKind, IntentSource, Job, JobState, Report, Result, Subject, Time, Verdict,
 };
 use crate::review::{self, Answers, Assignment, Options, Scope, Services, SharedRubric};
+use crate::sys::task;
 
 /// How long to wait for an engine that is out of quota and not paused.
 const QUOTA_RECHECK: Duration = Duration::from_secs(30);
@@ -117,7 +118,7 @@ fn attempt(queue: &Arc<Queue>, job: &Job, purse: Option<Arc<Purse>>, cancel: &Ca
     }
     if let Some(fleet) = queue.fleet.get().filter(|_| config.panel.is_none() && job.order.engines.is_empty()) {
         let engines: Vec<&EngineSpec> = config.engines.values().filter(|engine| !engine.is_scripted()).collect();
-        let offered = Handle::current().block_on(cancel.run_until_cancelled(fleet.offered(&job.id, &engines)));
+        let offered = task::wait_for(&Handle::current(), cancel.run_until_cancelled(fleet.offered(&job.id, &engines)));
         config.on_workers = Some(offered.ok_or_else(Error::interrupted)?);
     }
     if let Subject::Shadow { head, module } = &job.order.subject {
@@ -127,7 +128,7 @@ fn attempt(queue: &Arc<Queue>, job: &Job, purse: Option<Arc<Purse>>, cancel: &Ca
     }
     let scope = Scope::new(options(queue, job, batch.as_ref())?, config)?;
     let (watch, services) = watched(queue, job, scope.config.budget, purse, cancel);
-    match Handle::current().block_on(review::run(scope, &services)) {
+    match task::wait_for(&Handle::current(), review::run(scope, &services)) {
         Ok(finished) => {
             queue.live.count("review_seconds_total", String::new(), finished.report.usage.seconds);
             queue.live.count("reviews_total", format!("verdict={:?}", finished.report.verdict.as_str()), 1.0);

@@ -10,7 +10,7 @@ use futures::executor::block_on;
 use super::logged;
 use super::mirror::{Fetched, Mirror};
 use super::problem::{Outcome, Problem};
-use crate::model::{Error, Repo, Result, Time, check_name, text};
+use crate::model::{Error, Repo, Result, Sorting, Time, check_name, text};
 use crate::store::Store;
 use crate::sys::keyed::KeyedLocks;
 
@@ -37,7 +37,7 @@ impl Repositories {
     /// Finds a repository by its registered name, its source or the name that reports use.
     pub(super) fn find(&self, name: &str) -> Result<Repo> {
         let mut repos = self.all()?;
-        repos.sort_by_key(|repo| repo.name != name);
+        repos.order_by_key(|repo| repo.name != name);
         let found =
             repos.into_iter().find(|repo| [&repo.name, &repo.source, &repo.repository].iter().any(|it| *it == name));
         found.ok_or_else(|| {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Scheduler;
 use super::targets::{Selected, Selection, order_like};
 use crate::daemon::batches::version;
-use crate::model::{DAY, Order, Repo, Result, Run, Schedule, Subject, Time};
+use crate::model::{DAY, Order, Repo, Result, Run, Schedule, Sorting, Subject, Time};
 use crate::store::{FollowedUp, RunSummary};
 
 fn is_mostly_by_ai(run: &RunSummary) -> bool {
@@ -39,7 +39,7 @@ impl Scheduler {
         let (latest, oldest) = (now.minus(delay.0).to_string(), schedule.since.map(|it| now.minus(it.0).to_string()));
         let mut due: Vec<_> = firsts.into_values().filter(|(_, run)| run.report.started_at <= latest).collect();
         due.retain(|(_, run)| oldest.as_ref().is_none_or(|oldest| run.report.started_at >= *oldest));
-        due.sort_by(|(_, a), (_, b)| b.report.run.cmp(&a.report.run));
+        due.order_by(|(_, a), (_, b)| b.report.run.cmp(&a.report.run));
         let mut deferred = 0;
         for (repo, run) in due {
             if self.store.named::<FollowedUp>(&version(&run))?.is_some() {

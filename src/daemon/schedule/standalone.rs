@@ -7,6 +7,7 @@ use tokio::task::JoinHandle;
 use crate::daemon::lock::{Lock, Role};
 use crate::daemon::{Blocking, Daemon};
 use crate::model::{Result, Time};
+use crate::sys::task;
 
 pub(crate) struct Standalone {
     daemon: Arc<Daemon>,
@@ -16,7 +17,7 @@ pub(crate) struct Standalone {
 impl Standalone {
     pub(crate) async fn start(daemon: &Arc<Daemon>, batch: &str) -> Result<Self> {
         let lock = daemon.blocking(|daemon| daemon.queue.take_over()).await?;
-        Ok(Self { daemon: daemon.clone(), queue: tokio::spawn(daemon.queue.clone().run(lock, Some(batch.to_owned()))) })
+        Ok(Self { daemon: daemon.clone(), queue: task::spawn(daemon.queue.clone().run(lock, Some(batch.to_owned()))) })
     }
 
     /// Puts a job that still runs back in the queue, and announces news if no daemon is there to.

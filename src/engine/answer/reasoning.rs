@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::model::Sorting;
 use crate::model::pattern::Pattern;
 
 /// What opens reasoning, and what closes it.
@@ -79,7 +80,7 @@ impl Markers {
             !(before.ends_with('`') && !before.ends_with("``") && text.as_bytes().get(bytes.end) == Some(&b'`'))
         });
         // Where two pairs read one marker, the later and more exact pair is right.
-        all.sort_by_key(|marker| (marker.bytes.start, std::cmp::Reverse(marker.pair)));
+        all.order_by_key(|marker| (marker.bytes.start, std::cmp::Reverse(marker.pair)));
         all.dedup_by_key(|marker| marker.bytes.start);
         Self(all)
     }

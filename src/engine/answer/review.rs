@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::fields::{self, folded};
 use super::finding;
-use crate::model::{Claim, IntentObjection, MalformedFinding, ReviewAnswer, Severity, text};
+use crate::model::{Claim, IntentObjection, MalformedFinding, ReviewAnswer, Severity, Sorting, text};
 
 pub(super) const KEYS: &[&str] = &["findings", "issues", "reviewed", "scores"];
 pub(super) const MAX_FINDINGS: usize = 200;
@@ -60,7 +60,7 @@ fn findings(entries: &[Value], files: &[String]) -> Result<(Vec<Claim>, Vec<Malf
         let raw = format!("{} more", text::count(claims.len() - MAX_FINDINGS, "finding"));
         let problem = format!("only the {MAX_FINDINGS} most severe are read");
         malformed.push(MalformedFinding { raw, problem, is_serious: false });
-        claims.sort_by_key(|claim| Reverse(claim.severity));
+        claims.order_by_key(|claim| Reverse(claim.severity));
         claims.truncate(MAX_FINDINGS);
     }
     Ok((claims, malformed))

@@ -15,6 +15,7 @@ use crate::config::engine::ApiSpec;
 use crate::config::file::MIB;
 use crate::engine::Failure;
 use crate::model::{FailureKind, root_cause, text};
+use crate::sys::task;
 
 /// A stream wraps every few letters of an answer in an event of some hundred bytes.
 const BODY_LIMIT: usize = 32 * MIB;
@@ -49,7 +50,7 @@ pub(super) async fn client(api: &ApiSpec) -> Result<Client, Failure> {
         builder = builder.tls_certs_only([]);
     }
     let broken = |cause: &dyn Error| Failure::new(FailureKind::Failed, root_cause(cause));
-    let built = tokio::task::spawn_blocking(|| builder.build()).await.map_err(|cause| broken(&cause))?;
+    let built = task::on_thread(|| builder.build()).await.map_err(|cause| broken(&cause))?;
     built.map_err(|cause| broken(&cause))
 }
 

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::engine::Failure;
 use crate::model::{FailureKind, Result, Source, Tree, text};
+use crate::sys::task;
 
 pub(super) const BYTES_PER_ROUND: usize = 24 * 1024;
 /// With less room than this, a round would bring back next to nothing.
@@ -78,7 +79,7 @@ pub(super) async fn run(
         };
         (call, lines.map_or_else(|error| format!("The tool failed: {error}"), |lines| fitted(&lines, share)))
     };
-    let results = tokio::task::spawn_blocking(move || calls.into_iter().enumerate().map(answer).collect()).await;
+    let results = task::on_thread(move || calls.into_iter().enumerate().map(answer).collect()).await;
     results.map_err(|cause| Failure::new(FailureKind::Failed, format!("a tool failed: {cause}")))
 }
 

@@ -1,7 +1,7 @@
 //! What engines could really do in this run, beside what they were meant to do.
 
 use super::Caller;
-use crate::model::{Call, EngineAccess, Limitation, Reason, Role};
+use crate::model::{Call, EngineAccess, Limitation, Reason, Role, Sorting};
 
 impl Caller {
     /// A reviewer's access is that of its reviews, and any other engine's is that of all its answers.
@@ -22,7 +22,7 @@ impl Caller {
     /// Everything that an engine had to do without, each thing once.
     pub(crate) fn warnings(&self) -> Vec<Reason> {
         let mut warnings: Vec<Reason> = self.state().calls.iter().flat_map(warnings_of).collect();
-        warnings.sort_by(|a, b| a.message.cmp(&b.message));
+        warnings.order_by(|a, b| a.message.cmp(&b.message));
         warnings.dedup();
         warnings
     }

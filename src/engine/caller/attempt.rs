@@ -23,21 +23,21 @@ const DEFAULT_PAUSE: Duration = Duration::from_mins(15);
 /// Weekly limits are the longest that vendors pause for.
 const LONGEST_PAUSE: Duration = Duration::from_hours(24 * 7);
 
-pub(super) struct Exchange<'a, T> {
+pub(super) struct Exchange<'a> {
     pub(super) caller: &'a Caller,
     pub(super) spec: &'a EngineSpec,
     seat: Arc<Seat>,
     pub(super) request: Request,
     cache_key: Option<String>,
-    read: Reader<'a, T>,
+    read: Reader<'a>,
     pub(super) history: Vec<Value>,
     pub(super) is_second_try: bool,
     /// What the rounds of tools have cost so far.
     investigated: Usage,
 }
 
-pub(super) enum Progress<T> {
-    Done(Answered<T>),
+pub(super) enum Progress {
+    Done(Answered),
     UsedTools(Vec<Value>, Usage),
     /// The engine answered, and this is what is wrong with the answer.
     Unreadable {
@@ -46,13 +46,13 @@ pub(super) enum Progress<T> {
     },
 }
 
-impl<'a, T> Exchange<'a, T> {
+impl<'a> Exchange<'a> {
     pub(super) fn new(
         caller: &'a Caller,
         spec: &'a EngineSpec,
         request: Request,
         cache_key: Option<String>,
-        read: Reader<'a, T>,
+        read: Reader<'a>,
     ) -> Self {
         Self {
             caller,
@@ -67,7 +67,7 @@ impl<'a, T> Exchange<'a, T> {
         }
     }
 
-    pub(super) async fn run(mut self) -> Result<Answered<T>, Failure> {
+    pub(super) async fn run(mut self) -> Result<Answered, Failure> {
         // The vendors' CLIs have already retried by the time they fail.
         let mut backoff = backoff().take(if self.spec.is_cli() { 1 } else { 3 });
         loop {
@@ -128,7 +128,7 @@ impl<'a, T> Exchange<'a, T> {
             && calls_started * 2 <= self.caller.options.budget.calls_per_run
     }
 
-    async fn attempt(&self) -> Result<Progress<T>, Failure> {
+    async fn attempt(&self) -> Result<Progress, Failure> {
         if let Some(dispatch) = &self.caller.pool.dispatch {
             return self.attempt_remotely(dispatch).await;
         }
@@ -159,7 +159,7 @@ impl<'a, T> Exchange<'a, T> {
         turn: &Turn<'_>,
         mut call: Call,
         id: Option<&str>,
-    ) -> Result<Progress<T>, Failure> {
+    ) -> Result<Progress, Failure> {
         let progress = match reply.and_then(|reply| self.understand(reply, turn, &mut call)) {
             Ok(progress) => Ok(progress),
             Err(failure) => {
@@ -231,7 +231,7 @@ impl<'a, T> Exchange<'a, T> {
         Err(failure.explained(self.spec))
     }
 
-    fn understand(&self, reply: Reply, turn: &Turn<'_>, call: &mut Call) -> Result<Progress<T>, Failure> {
+    fn understand(&self, reply: Reply, turn: &Turn<'_>, call: &mut Call) -> Result<Progress, Failure> {
         call.usage = reply.usage;
         call.model = reply.model.or(call.model.take());
         call.limitations = reply.limitations;
@@ -248,7 +248,7 @@ impl<'a, T> Exchange<'a, T> {
     }
 
     /// Words the failure for the user, and halts or pauses the engine if it calls for that.
-    async fn fail(&self, failure: Failure, call: &mut Call) -> Result<Progress<T>, Failure> {
+    async fn fail(&self, failure: Failure, call: &mut Call) -> Result<Progress, Failure> {
         let mut failure = self.caller.pool.environment.redact_failure(self.spec, failure);
         if failure.kind == FailureKind::Throttled && failure.retry_after > Some(LONGEST_RETRY_WAIT) {
             failure.kind = FailureKind::Quota;

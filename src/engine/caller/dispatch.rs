@@ -11,8 +11,8 @@ use crate::engine::remote::{Dispatch, RemoteEngine, Supervisor, Terms};
 use crate::engine::{Engine, Failure, Turn};
 use crate::model::{Allowance, Call};
 
-impl<T> Exchange<'_, T> {
-    pub(super) async fn attempt_remotely(&self, dispatch: &Dispatch) -> Result<Progress<T>, Failure> {
+impl Exchange<'_> {
+    pub(super) async fn attempt_remotely(&self, dispatch: &Dispatch) -> Result<Progress, Failure> {
         let engine = RemoteEngine::new(dispatch, self.spec, self);
         // The worker gets narrower terms from `admit`.
         let turn = Turn {
@@ -42,7 +42,7 @@ impl<T> Exchange<'_, T> {
 }
 
 #[async_trait]
-impl<T> Supervisor for Exchange<'_, T> {
+impl Supervisor for Exchange<'_> {
     async fn admit(&self, rates: Rates) -> Result<Terms, Failure> {
         self.check_halted()?;
         if rates != Rates::of(self.spec) {

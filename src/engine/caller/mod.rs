@@ -25,6 +25,7 @@ use super::{ClaimRef, Failure, Pool, Question, Request, Tape, Workspace, answer,
 use crate::config::engine::Effort;
 use crate::config::{Budget, EngineSpec};
 use crate::model::{Call, Depth, Error, Event, Events, ReviewAnswer, Role, Rubric, Ruling, Usage, text};
+use crate::sys::task::Parcel;
 use crate::sys::turn::after_others;
 
 pub(crate) struct CallerOptions {
@@ -62,10 +63,10 @@ struct State {
 }
 
 /// Turns an engine's text into the answer of a role.
-type Reader<'a, T> = &'a (dyn Fn(&str) -> Result<T, Failure> + Sync);
+type Reader<'a, T = Parcel> = &'a (dyn Fn(&str) -> Result<T, Failure> + Sync);
 
-struct Answered<T> {
-    value: T,
+struct Answered {
+    value: Parcel,
     raw: String,
     cached: bool,
 }
@@ -139,7 +140,17 @@ impl Caller {
         self.state().tape.clone()
     }
 
-    async fn ask<T>(&self, spec: &EngineSpec, request: Request, read: Reader<'_, T>) -> Result<T, Failure> {
+    async fn ask<T: Send + 'static>(
+        &self,
+        spec: &EngineSpec,
+        request: Request,
+        read: Reader<'_, T>,
+    ) -> Result<T, Failure> {
+        self.ask_for_any(spec, request, &|text| read(text).map(Parcel::wrap)).await.map(Parcel::open)
+    }
+
+    /// It has no type parameter, so that all that follows is compiled once and not for each role.
+    async fn ask_for_any(&self, spec: &EngineSpec, request: Request, read: Reader<'_>) -> Result<Parcel, Failure> {
         let (engine, role) = (spec.name.clone(), request.question.role());
         (self.options.events)(Event::Asked { engine: engine.clone(), role });
         let outcome = match &self.options.replay {
@@ -163,13 +174,7 @@ impl Caller {
         outcome.map(|answered| answered.value)
     }
 
-    fn replay<T>(
-        &self,
-        tape: &Tape,
-        spec: &EngineSpec,
-        request: &Request,
-        read: Reader<'_, T>,
-    ) -> Result<Answered<T>, Failure> {
+    fn replay(&self, tape: &Tape, spec: &EngineSpec, request: &Request, read: Reader<'_>) -> Result<Answered, Failure> {
         let raw = tape.play(&spec.name, request);
         let outcome = raw.clone().and_then(|raw| {
             let value = read(raw).map_err(|failure| failure.explained(spec))?;
@@ -183,13 +188,13 @@ impl Caller {
         outcome
     }
 
-    async fn recall_or_call<T>(
+    async fn recall_or_call(
         &self,
         spec: &EngineSpec,
         request: &Request,
         key: Option<String>,
-        read: Reader<'_, T>,
-    ) -> Result<Answered<T>, Failure> {
+        read: Reader<'_>,
+    ) -> Result<Answered, Failure> {
         // Some servers drop what does not fit without a word, and the answer would then pass for a whole one.
         if let Some(most) = spec.max_prompt_chars().filter(|most| request.prompt.len() > *most) {
             let cause =

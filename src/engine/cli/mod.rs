@@ -27,6 +27,7 @@ use super::{Engine, Failure, Reply, Request, Turn};
 use crate::config::EngineSpec;
 use crate::config::engine::{Auth, CliSpec, Effort, Vendor, family_of};
 use crate::model::{FailureKind, Limitation, text};
+use crate::sys::task;
 
 /// Variables besides the key that hold a secret of this vendor's.
 pub(super) fn credential_variables(vendor: Vendor) -> Vec<&'static str> {
@@ -233,7 +234,7 @@ impl CliEngine {
     fn seek_version(&self) {
         if self.learnt.version_sought.set(()).is_ok() {
             let engine = self.clone();
-            tokio::spawn(async move { engine.find_version().await.map(|version| engine.learnt.version.set(version)) });
+            task::spawn(async move { engine.find_version().await.map(|version| engine.learnt.version.set(version)) });
         }
     }
 }

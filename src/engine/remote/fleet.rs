@@ -18,6 +18,7 @@ use crate::config::EngineSpec;
 use crate::engine::{Purse, Workspace};
 use crate::model::{EngineIdentity, Error, FleetView, Result, Shortage, WorkerView, text};
 use crate::sys::keyed::KeyedLocks;
+use crate::sys::task;
 use crate::sys::task::blocking;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -79,7 +80,7 @@ impl Fleet {
             needs: Mutex::default(),
             trouble: Mutex::default(),
         });
-        tokio::spawn(fleet.leaving.clone().run_until_cancelled_owned(fleet.clone().keep_looking()));
+        task::spawn(fleet.leaving.clone().run_until_cancelled_owned(fleet.clone().keep_looking()));
         Ok(fleet)
     }
 
@@ -168,7 +169,7 @@ impl Fleet {
     /// The call is withdrawn in the background, so that a job can be cancelled while the server is down.
     pub(super) fn withdraw(self: &Arc<Self>, id: String) {
         let fleet = self.clone();
-        tokio::spawn(self.leaving.clone().run_until_cancelled_owned(async move {
+        task::spawn(self.leaving.clone().run_until_cancelled_owned(async move {
             while fleet.link.end(&id, &Ending::Withdrawn).await.is_err() {
                 tokio::time::sleep(LOOK_EVERY).await;
             }

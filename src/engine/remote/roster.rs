@@ -5,7 +5,7 @@ use futures::future::try_join_all;
 use super::address::Nats;
 use super::link::{self, Link};
 use super::wire::{self, Fault};
-use crate::model::{Error, FleetView, Result, Shortage, WorkerView};
+use crate::model::{Error, FleetView, Result, Shortage, Sorting, WorkerView};
 
 /// Any other key is a worker's.
 const SHORTAGES: &str = "daemon";
@@ -35,7 +35,7 @@ impl Link {
                 Err(cause) => roster.problems.push(format!("the worker {key} gets no calls: {cause}")),
             }
         }
-        roster.workers.sort_by(|a, b| a.name.cmp(&b.name));
+        roster.workers.order_by(|a, b| a.name.cmp(&b.name));
         roster.problems.sort();
         Ok(roster)
     }

@@ -12,7 +12,7 @@ use super::{Approval, Comment, Reaction, STATUS_NAME, User};
 use crate::forge::http::{Http, Reply, unless_denied};
 use crate::forge::status::Light;
 use crate::forge::{Address, Pull, PullState, Status};
-use crate::model::Time;
+use crate::model::{Sorting, Time};
 
 const NOT_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
@@ -184,7 +184,7 @@ impl Hub {
     /// Oldest first.
     pub(super) fn reviews(&self) -> Reply<Vec<Review>> {
         let mut reviews = self.http.list::<Review>(&self.pull_path("/reviews"))?;
-        reviews.sort_by_key(|review| (review.submitted_at, review.id));
+        reviews.order_by_key(|review| (review.submitted_at, review.id));
         Ok(reviews)
     }
 

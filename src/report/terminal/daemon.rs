@@ -4,7 +4,7 @@ use anstyle::Style;
 
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, severity_style, verdict_style};
 use crate::model::wire::{BatchView, JobView, ScheduleOrigin, ScheduleView};
-use crate::model::{Batch, BatchFindingState, BatchGap, Grant, JobState, Repo, Verdict, text};
+use crate::model::{Batch, BatchFindingState, BatchGap, Grant, JobState, Repo, Sorting, Verdict, text};
 
 fn listing<T>(items: &[T], if_none: &str, mut add: impl FnMut(&mut Page, &T)) -> String {
     let mut page = Page::new(usize::MAX);
@@ -87,7 +87,7 @@ pub(crate) fn batch(BatchView { batch, completion }: &BatchView, width: usize) -
     }
     for (state, title) in BatchFindingState::ALL.iter().zip(["New", "Persisting", "Fixed", "Snoozed"]) {
         let mut findings: Vec<_> = batch.findings.iter().filter(|finding| finding.state == *state).collect();
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        findings.order_by_key(|finding| std::cmp::Reverse(finding.severity));
         if !findings.is_empty() {
             page.heading(&format!("{title} ({})", findings.len()));
         }

@@ -9,7 +9,8 @@ use super::memo::Memos;
 use super::session::Session;
 use crate::config::EngineSpec;
 use crate::model::{
-    Claim, EngineStatus, FileChange, IntentObjection, MalformedFinding, Result, ReviewAnswer, Rubric, thousandths,
+    Claim, EngineStatus, FileChange, IntentObjection, MalformedFinding, Result, ReviewAnswer, Rubric, Sorting,
+    thousandths,
 };
 use crate::review::prepare::briefing::Briefing;
 use crate::review::sift::anchor;
@@ -82,7 +83,7 @@ pub(crate) fn recall<'a>(briefing: &Briefing<'a>, memos: &Memos, engine_key: &st
             _ => recalled.stale.push(file),
         }
     }
-    recalled.stale.sort_by(|a, b| a.path.cmp(&b.path));
+    recalled.stale.order_by(|a, b| a.path.cmp(&b.path));
     recalled.scorecard = scorecard.filter(|_| recalled.stale.is_empty());
     Ok(recalled)
 }

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::survey::Survey;
 use crate::findings::judgments;
-use crate::model::{Allowance, AuditReport, AuditedFile, Coverage, Disposition, Raised, Reason, Report, Result};
+use crate::model::{
+    Allowance, AuditReport, AuditedFile, Coverage, Disposition, Raised, Reason, Report, Result, Sorting,
+};
 use crate::review::feedback;
 use crate::store::Store;
 
@@ -44,13 +46,13 @@ pub(super) fn report(
             });
         }
     }
-    files.sort_by(|a, b| a.path.cmp(&b.path));
+    files.order_by(|a, b| a.path.cmp(&b.path));
 
     let (raised, simulated) = raised(store, &files, &runs)?;
     let knowledge = feedback::knowledge(Some(store), &repository)?;
     let mut standing: Vec<Raised> =
         judgments::apply(&knowledge.judged().collect::<Vec<_>>(), &raised).into_iter().flatten().collect();
-    standing.sort_by_key(|it| (Reverse(it.finding.severity), it.finding.path.clone(), it.finding.line));
+    standing.order_by_key(|it| (Reverse(it.finding.severity), it.finding.path.clone(), it.finding.line));
     let with =
         |disposition| standing.iter().filter(|it| it.disposition == disposition).map(|it| it.finding.clone()).collect();
     let mut warnings: Vec<Reason> = Vec::new();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::change::classify::folder;
 use crate::change::risk;
-use crate::model::{AuditPart, FileChange, FileRole, Risk, text};
+use crate::model::{AuditPart, FileChange, FileRole, Risk, Sorting, text};
 
 const MAX_FILES: usize = 20;
 
@@ -48,7 +48,7 @@ impl Candidate {
 /// Neighbours of one rank share a part of up to `most_lines`. A longer file is a part by itself. Within a
 /// rank, the part with the file that changes most often comes first.
 pub(super) fn divide(mut files: Vec<Candidate>, most_lines: usize) -> Vec<AuditPart> {
-    files.sort_by(|a, b| (a.rank, folder(&a.path), &a.path).cmp(&(b.rank, folder(&b.path), &b.path)));
+    files.order_by(|a, b| (a.rank, folder(&a.path), &a.path).cmp(&(b.rank, folder(&b.path), &b.path)));
     let mut groups: Vec<Vec<Candidate>> = Vec::new();
     for file in files {
         let has_room = |group: &&mut Vec<Candidate>| {
@@ -60,7 +60,7 @@ pub(super) fn divide(mut files: Vec<Candidate>, most_lines: usize) -> Vec<AuditP
             None => groups.push(vec![file]),
         }
     }
-    groups.sort_by_key(|group| (group[0].rank, Reverse(group.iter().map(|it| it.edits).max())));
+    groups.order_by_key(|group| (group[0].rank, Reverse(group.iter().map(|it| it.edits).max())));
     groups.iter().map(|group| part(group)).collect()
 }
 

@@ -13,7 +13,7 @@ use crate::git::Repository;
 use crate::mask::mask;
 use crate::model::{
     Change, CodeShown, Content, Depth, DiffLine, FileChange, FileRole, FileStatus, Finding, Hunk, LineKind, Result,
-    ShownLine, Side, Source, Tree, text,
+    ShownLine, Side, Sorting, Source, Tree, text,
 };
 use crate::review::prepare::context::{self, Context, Snippet};
 use crate::review::prepare::prompt::Listing;
@@ -100,7 +100,7 @@ impl Material {
             own.new = snapshot.read(&finding.path)?;
         }
         files.push(own.clone());
-        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files.order_by(|a, b| a.path.cmp(&b.path));
         let code = Code::new(Change { files, ..Change::default() }, snapshot.clone().map(|it| it as Arc<dyn Tree>));
 
         let document = code.document(&finding.path, Side::New);
@@ -168,7 +168,7 @@ fn stored_diff(store: &Store, topic: &Topic) -> Result<Vec<FileChange>> {
         let file = file_of(&summary.path, hunks.collect());
         files.push(FileChange { status: summary.status, old_path: summary.old_path.clone(), ..file });
     }
-    files.sort_by_key(|file| file.path != topic.finding.path);
+    files.order_by_key(|file| file.path != topic.finding.path);
     Ok(files)
 }
 

@@ -11,7 +11,7 @@ use crate::config::{DEFAULT_RECIPE, Recipe};
 use crate::learn::Knowledge;
 use crate::model::{
     Cutoff, Disposition, Error, Evaluation, FindingDetails, FindingJudgment, Lesson, LogEntry, Result, ReviewJudgment,
-    Severity, Worth,
+    Severity, Sorting, Worth,
 };
 use crate::review::sift::anchor::Anchor;
 use crate::review::sift::arbitrate;
@@ -163,6 +163,6 @@ fn groups(fused: &[Fused]) -> Vec<Group> {
         probability: it.judged.finding.probability,
     };
     let mut groups: Vec<Group> = fused.iter().map(group).collect();
-    groups.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+    groups.order_by(|a, b| b.probability.total_cmp(&a.probability));
     groups
 }

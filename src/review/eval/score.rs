@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::model::{Measurement, thousandths};
+use crate::model::{Measurement, Sorting, thousandths};
 
 const RESAMPLES: usize = 2000;
 
@@ -60,7 +60,7 @@ pub(super) fn measure(name: &str, tallies: &[Tally]) -> Measurement {
     let mut random = fastrand::Rng::with_seed(0);
     let mut resampled: Vec<f64> =
         (0..RESAMPLES).map(|_| rates(tallies.iter().filter_map(|_| random.choice(tallies)))[2]).collect();
-    resampled.sort_by(f64::total_cmp);
+    resampled.order_by(f64::total_cmp);
     let [precision, recall, f1] = rates(tallies.iter()).map(thousandths);
     let f1_interval = [resampled[RESAMPLES / 40], resampled[RESAMPLES - 1 - RESAMPLES / 40]].map(thousandths);
     Measurement {

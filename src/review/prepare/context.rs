@@ -6,7 +6,7 @@ use super::namesakes;
 use crate::change::classify::{extension, folder};
 use crate::change::code::{Code, Document};
 use crate::change::syntax;
-use crate::model::{Depth, DiffLine, FileChange, Hunk, LineKind, Result, Side, text};
+use crate::model::{Depth, DiffLine, FileChange, Hunk, LineKind, Result, Side, Sorting, text};
 
 const MAX_FUNCTION_LINES: u32 = 120;
 const MAX_DEFINITION_LINES: u32 = 40;
@@ -165,7 +165,7 @@ fn mentions(code: &Code, names: &[Names]) -> Result<Mentions> {
     }
     mentions.retain(|_, paths| paths.len() <= MAX_FILES_PER_NAME);
     let mut rarest_first: Vec<_> = mentions.into_iter().collect();
-    rarest_first.sort_by_key(|(_, paths)| paths.len());
+    rarest_first.order_by_key(|(_, paths)| paths.len());
     let mut parsed = BTreeSet::new();
     let affordable = rarest_first.into_iter().take_while(|(_, paths)| {
         parsed.extend(paths.iter().cloned());
@@ -179,7 +179,7 @@ fn candidates(code: &Code, file: &FileChange, names: &Names, mentions: &Mentions
     let documents = |name: &String| {
         let mut paths: Vec<&String> =
             mentions.get(name).into_iter().flatten().filter(|path| can_call(&file.path, path)).collect();
-        paths.sort_by_key(|path| folder(path) != folder(&file.path));
+        paths.order_by_key(|path| folder(path) != folder(&file.path));
         paths.into_iter().map(|path| (path.clone(), code.document(path, Side::New))).collect::<Vec<_>>()
     };
     let mut snippets = Vec::new();

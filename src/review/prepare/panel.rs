@@ -5,7 +5,7 @@ use crate::change::authorship::{Authorship, ModelName};
 use crate::config::engine::Vendor;
 use crate::config::{Config, EngineSpec};
 use crate::engine;
-use crate::model::{Cause, Change, Reason, Result};
+use crate::model::{Cause, Change, Reason, Result, Sorting};
 
 /// The order of the default panel. Within a family, a CLI comes before an API.
 const PREFERRED: &[&str] = &["claude", "codex", "gemini", "agy", "anthropic", "openai", "gemini-api"];
@@ -49,7 +49,7 @@ pub(crate) fn seat(
         (Answers::Engines { .. }, None) => {
             panel = found(config);
             if one_is_enough && config.policy.gate.min_families(1) == 1 && !panel.reviewers.is_empty() {
-                panel.reviewers.sort_by_key(|engine| is_author(engine, authors));
+                panel.reviewers.order_by_key(|engine| is_author(engine, authors));
                 panel.reserves = panel.reviewers.split_off(1);
             }
         }
@@ -97,7 +97,7 @@ fn found(config: &Config) -> Panel {
             None => panel.reviewers.push(spec.clone()),
         }
     }
-    panel.reviewers.sort_by_key(preference);
+    panel.reviewers.order_by_key(preference);
     panel
 }
 

@@ -46,9 +46,10 @@ impl Recording {
 
     pub(crate) fn load(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        let recording: Self = serde_json::from_str(&text::decode(&file::read(path, MAX_BYTES)?)).map_err(|error| {
-            Error::at(&name, error.line().max(1), format!("not a recording made by --record: {error}"))
-        })?;
+        let recording: Self =
+            serde_json::from_slice(text::decode(&file::read(path, MAX_BYTES)?).as_bytes()).map_err(|error| {
+                Error::at(&name, error.line().max(1), format!("not a recording made by --record: {error}"))
+            })?;
         match recording.version {
             VERSION => Ok(recording),
             other => Err(Error::input(format!(

@@ -5,7 +5,7 @@ use super::breach::citation::{self, Citation};
 use crate::change::code::Code;
 use crate::change::guidelines::Guideline;
 use crate::mask::mask;
-use crate::model::{Certainty, CheckOutcome, Claim, MalformedFinding, Severity, text};
+use crate::model::{Certainty, CheckOutcome, Claim, MalformedFinding, Severity, Sorting, text};
 use crate::review::ask::fan_out::EngineReview;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,7 +90,7 @@ pub(crate) fn placed_claims(
     let mut all = Vec::new();
     for review in reviews {
         let mut claims: Vec<&Claim> = review.claims.iter().collect();
-        claims.sort_by_key(|claim| std::cmp::Reverse(claim.severity));
+        claims.order_by_key(|claim| std::cmp::Reverse(claim.severity));
         let place = |(rank, claim)| PlacedClaim {
             rank,
             ..PlacedClaim::from_engine(code, guidelines, Origin::of(review), claim)

@@ -12,7 +12,7 @@ use crate::change::code::Code;
 use crate::config::Recipe;
 use crate::model::{
     Certainty, Claim, Decision, Disposition, Excerpt, Finding, FindingDetails, FindingState, Impact, Outcome, Severity,
-    Stage, Step, text,
+    Sorting, Stage, Step, text,
 };
 use crate::review::prepare::briefing::Briefing;
 use crate::review::prepare::scope::Scope;
@@ -64,7 +64,7 @@ impl Sifted {
         };
         let why = reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
         self.trail.push(Step { stage: Stage::Filter, note: disposition.as_str().to_lowercase() + &why });
-        self.trail.sort_by_key(|step| step.stage);
+        self.trail.order_by_key(|step| step.stage);
         self.particulars.was_put_forward |= disposition == Disposition::Reported;
         if outcome == Some(Outcome::Note) {
             self.finding.impact = Impact::Note;

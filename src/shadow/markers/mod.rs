@@ -12,7 +12,7 @@ pub(super) use self::macros::{Ids, PREFIX, as_usual_id, named_in};
 pub(super) use self::prose::outside_code;
 use super::document::{Document, Lines};
 use crate::model::shadow::{Keep, Rule};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, Sorting};
 
 /// On a last `#endif`: the line before it was given an ending only to make room for the marker.
 pub(super) const NO_FINAL_NEWLINE: &str = "no final newline";
@@ -128,7 +128,7 @@ impl Marked {
             faults.push(Fault::new(index, Rule::Marker, "this encoding cannot be read; save the file as UTF-8"));
         }
         let (blocks, switches) = parse::parse(&document, &statements, dialect, ids, &mut faults);
-        faults.sort_by_key(|fault| fault.line);
+        faults.order_by_key(|fault| fault.line);
         Self { path: path.to_owned(), dialect, document, statements, blocks, switches, faults }
     }
 
@@ -172,7 +172,7 @@ impl Marked {
                 _ => removed.extend(meant),
             }
         }
-        removed.sort_by_key(|lines| lines.start);
+        removed.order_by_key(|lines| lines.start);
         let (mut rewrite, mut next) = (self.document.rewrite(), 0);
         for lines in removed {
             rewrite.copy(next..lines.start);

@@ -90,7 +90,7 @@ impl State {
     }
 
     fn add(&mut self, line: &str) -> Result<(), String> {
-        match serde_json::from_str(line).map_err(|cause| fault(&cause))? {
+        match serde_json::from_slice(line.as_bytes()).map_err(|cause| fault(&cause))? {
             Line::Run(carried) => {
                 let report = &carried.run.report;
                 // The id names a folder, which pruning deletes.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use redb::{ReadableTable, WriteTransaction};
 
 use super::{CarriedRun, Logged, State, Tally};
-use crate::model::{ContentId, LogEntry, Result, Run, Signoff};
+use crate::model::{ContentId, LogEntry, Result, Run, Signoff, Sorting};
 use crate::store::calls::{ANSWERS, CALLS, RUN_KEYS};
 use crate::store::content::{self, SIGNOFFS};
 use crate::store::findings;
@@ -46,7 +46,7 @@ impl Store {
                     let missing: Vec<Signoff> = signoffs.iter().filter(|it| !all.contains(it)).cloned().collect();
                     new.signoffs += missing.len();
                     all.extend(missing);
-                    all.sort_by_key(|signoff| signoff.at);
+                    all.order_by_key(|signoff| signoff.at);
                 })?;
             }
             Ok(new)

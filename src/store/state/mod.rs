@@ -16,7 +16,7 @@ use super::memory::MEMOS;
 use super::runs::RUNS;
 use super::{History, Store, decode, table};
 use crate::config::file::MIB;
-use crate::model::{Call, ContentId, LogEntry, Raised, Result, Run, RunDiff, Signoff, Tracked};
+use crate::model::{Call, ContentId, LogEntry, Raised, Result, Run, RunDiff, Signoff, Sorting, Tracked};
 
 /// Older runs are left out once the newer ones take this much.
 const RUNS_BYTES: usize = 32 * MIB;
@@ -54,7 +54,7 @@ struct Logged {
 
 impl Logged {
     fn new(as_stored: Box<RawValue>) -> serde_json::Result<Self> {
-        Ok(Self { entry: serde_json::from_str(as_stored.get())?, as_stored })
+        Ok(Self { entry: serde_json::from_slice(as_stored.get().as_bytes())?, as_stored })
     }
 }
 
@@ -102,7 +102,7 @@ impl Store {
 
         let (open, mut closed): (Vec<_>, Vec<_>) =
             self.tracked_findings(repository)?.into_iter().partition(Tracked::is_open);
-        closed.sort_by_key(|tracked| std::cmp::Reverse(tracked.events.last().map(|event| event.at)));
+        closed.order_by_key(|tracked| std::cmp::Reverse(tracked.events.last().map(|event| event.at)));
         state.tracked = open.into_iter().chain(closed.into_iter().take(MAX_CLOSED_FINDINGS)).collect();
 
         // Otherwise, rerunning a review often enough would push its findings out of the file.

@@ -15,6 +15,7 @@ use crate::engine::remote::link::{self, Link};
 use crate::engine::remote::locked;
 use crate::engine::remote::wire::{Fault, SnapshotRef};
 use crate::sys::keyed::KeyedLocks;
+use crate::sys::task;
 
 const PREFIX: &str = "tribunal-worker-";
 const KEPT: usize = 32;
@@ -71,7 +72,7 @@ impl Snapshots {
         tracing::info!(sha256 = snapshot.sha256, "snapshot fetched");
         let (file, sha256) = (file.into_std().await, snapshot.sha256.clone());
         let root = self.root.join(format!("{:016x}", fastrand::u64(..)));
-        tokio::task::spawn_blocking(move || Unpacked::new(file, &sha256, root)).await.map_err(Fault::unusable)?
+        task::on_thread(move || Unpacked::new(file, &sha256, root)).await.map_err(Fault::unusable)?
     }
 
     /// One that a call is using lasts until that call ends.
@@ -80,7 +81,7 @@ impl Snapshots {
         let fresh = kept.iter().take(KEPT).take_while(|kept| kept.used.elapsed() < KEPT_FOR).count();
         let stale = kept.split_off(fresh);
         if !stale.is_empty() {
-            tokio::task::spawn_blocking(move || drop(stale));
+            task::discard(stale);
         }
     }
 }

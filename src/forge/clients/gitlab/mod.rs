@@ -10,7 +10,7 @@ use self::pipelines::{OwnJob, Pipeline};
 use super::{Approval, Comment, Draft, Forge, Reaction, Resolution, User};
 use crate::forge::http::{Fault, Http, Reply, unless_denied};
 use crate::forge::{Address, Pull, PullState, Status};
-use crate::model::Time;
+use crate::model::{Sorting, Time};
 
 /// The lowest role that may push.
 const DEVELOPER: u64 = 30;
@@ -98,7 +98,7 @@ impl GitLab {
             created_at: Time,
         }
         let mut versions = self.http.list::<Version>(&self.path("versions"))?;
-        versions.sort_by_key(|version| version.id);
+        versions.order_by_key(|version| version.id);
         let of_head = versions.iter().rev().take_while(|it| it.head_commit_sha.as_deref() == Some(head));
         Ok(of_head.last().map(|version| version.created_at))
     }

@@ -13,6 +13,7 @@ use crate::change::snapshot::Snapshot;
 use crate::model::{FileRole, ProofFile, ProofRun, ProofScript, Result, Tree, text};
 use crate::sys::confine::Layer;
 use crate::sys::folder;
+use crate::sys::task;
 use crate::sys::task::blocking;
 
 const LIST_TOOLS: &str = "for tool in python3 python pytest node npx tsc tsx deno bun ruby perl php cc c++ make cmake \
@@ -89,7 +90,7 @@ impl<'a> Bench<'a> {
         let changed: Vec<&String> =
             before.into_iter().filter(|(path, was)| stamp(&project.join(path)) != *was).map(|(path, _)| path).collect();
         // A build can leave many files to remove.
-        let _ = tokio::task::spawn_blocking(move || drop(scratch)).await;
+        let _ = task::discard(scratch).await;
         Ok(match changed.is_empty() {
             true => ran,
             false => {

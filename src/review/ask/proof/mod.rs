@@ -23,7 +23,7 @@ use super::examine::{self, Case, Hearing};
 use super::session::Session;
 use crate::change::snapshot::Snapshot;
 use crate::config::EngineSpec;
-use crate::model::{Claim, Decision, Event, Events, Proof, ProofResult, ProofRun, Reason, Result, Tree, text};
+use crate::model::{Claim, Decision, Event, Events, Proof, ProofResult, ProofRun, Reason, Result, Sorting, Tree, text};
 use crate::review::history::Earlier;
 use crate::review::prepare::scope::{Answers, Scope};
 use crate::review::sift::cluster::{Cluster, Readers};
@@ -129,7 +129,7 @@ impl<'a> Prover<'a> {
             is_wanted.then_some((index, claim))
         };
         let mut claims: Vec<(usize, Claim)> = clusters.iter().enumerate().filter_map(worth_proving).collect();
-        claims.sort_by_key(|(index, claim)| (Reverse(claim.severity), Reverse(clusters[*index].votes(readers))));
+        claims.order_by_key(|(index, claim)| (Reverse(claim.severity), Reverse(clusters[*index].votes(readers))));
 
         let has_passed = |cluster: &Cluster| cluster.earlier.is_some_and(|index| earlier[index].passed_proof.is_some());
         let needs_one = |(index, _): &&(usize, Claim)| !clusters[*index].is_proved() && !has_passed(&clusters[*index]);

@@ -8,7 +8,7 @@ use super::bench::Bench;
 use crate::change::classify::folder;
 use crate::config::EngineSpec;
 use crate::engine::ClaimRef;
-use crate::model::{Claim, Proof, Side, Tree};
+use crate::model::{Claim, Proof, Side, Sorting, Tree};
 use crate::review::ask::examiner_call;
 use crate::review::prepare::briefing::Briefing;
 use crate::review::prepare::context::{self, Snippet};
@@ -76,7 +76,7 @@ fn with_code(
 ) -> String {
     let (code, room) = (&briefing.scope.code, MAX_DIFF_CHARS.min(Briefing::prompt_limit(engine) / 6));
     let mut files = briefing.scope.readable();
-    files.sort_by_key(|file| (file.path != claim.path, file.role));
+    files.order_by_key(|file| (file.path != claim.path, file.role));
     let mut listing = Listing::default();
     for file in files {
         let Some(left) = room.checked_sub(listing.diff.len()).filter(|left| *left > room / 8) else { break };

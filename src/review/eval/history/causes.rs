@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::mentions::{Blame, Reference, mentions};
 use crate::git::Logged;
+use crate::model::Sorting;
 
 /// How forges and merge tools put a pull request's number in the commit that lands it.
 static LANDS: LazyLock<Regex> = LazyLock::new(|| {
@@ -64,9 +65,9 @@ pub(super) fn suspects<'a>(log: &'a [Logged], projects: &'a [String]) -> Vec<Sus
         if accusers.iter().any(|it| !it.fix.is_merge) {
             accusers.retain(|it| !it.fix.is_merge);
         }
-        accusers.sort_by_key(|it| it.blame);
+        accusers.order_by_key(|it| it.blame);
     }
-    suspects.sort_by_key(|suspect| suspect.accusers.first().map(|it| it.blame));
+    suspects.order_by_key(|suspect| suspect.accusers.first().map(|it| it.blame));
     suspects
 }
 

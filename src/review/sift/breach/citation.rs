@@ -2,7 +2,7 @@
 
 use crate::change::guidelines::Guideline;
 use crate::config::TeamRule;
-use crate::model::{Change, Claim, FileStatus, LineKind, Severity, Side, text};
+use crate::model::{Change, Claim, FileStatus, LineKind, Severity, Side, Sorting, text};
 
 /// Fewer words than this are found in any page.
 const MIN_QUOTED_WORDS: usize = 3;
@@ -26,7 +26,7 @@ pub(crate) fn check(change: &Change, guidelines: &[Guideline], claim: &Claim) ->
     // The right words under the wrong file's name are still the team's words.
     let mut candidates: Vec<&Guideline> =
         guidelines.iter().filter(|it| it.severity.is_none() || is_named(it)).collect();
-    candidates.sort_by_key(|it| (!it.files.contains(&claim.path), !is_named(it)));
+    candidates.order_by_key(|it| (!it.files.contains(&claim.path), !is_named(it)));
     let quotes = quotes(cited, claim);
     let words_in = |it: &Guideline| match it.severity {
         Some(_) => Some(text::one_line(&it.text)),

@@ -12,7 +12,7 @@ use super::anchor::Anchor;
 use super::ground::Examination;
 use super::normalise::{Origin, PlacedClaim};
 use crate::findings::wording::{SAME_DEFECT, Topics, Wording, affinity};
-use crate::model::{Certainty, Claim, Proof, Tier, location};
+use crate::model::{Certainty, Claim, Proof, Sorting, Tier, location};
 
 const MAX_LINES_APART: u32 = 3;
 /// A claim about a whole function must not draw in every other claim within it.
@@ -61,7 +61,7 @@ impl Cluster {
     /// A source that says a thing twice usually says it best the first time.
     pub(crate) fn first_of_each_source(&self) -> impl Iterator<Item = &PlacedClaim> {
         let mut firsts: Vec<&PlacedClaim> = self.claims.iter().collect();
-        firsts.sort_by_key(|placed| {
+        firsts.order_by_key(|placed| {
             (
                 placed.origin.family().is_none(),
                 placed.origin.name(),
