@@ -23,6 +23,8 @@ pub(crate) const STATS_WITH_MEAN: &str =
 pub(crate) const DEFECT_LINE: u32 = 6;
 pub(crate) const DEFECT: &str = "    return total(values) / len(values)";
 
+const PATH: &str = "/usr/bin:/bin";
+
 pub(crate) struct World {
     root: TempDir,
 }
@@ -105,7 +107,7 @@ impl World {
     pub(crate) fn git(&self, args: &[&str]) -> String {
         let output = self
             .sealed("git")
-            .args(["-c", "user.name=Dev", "-c", "user.email=dev@example.com"])
+            .args(["-c", "user.name=Dev", "-c", "user.email=dev@example.com", "-c", "maintenance.auto=false"])
             .args(args)
             .output()
             .unwrap();
@@ -115,9 +117,11 @@ impl World {
 
     /// A program in the repository, with nothing of this machine's environment.
     pub(crate) fn sealed(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
+        // To search a PATH of the child's own, the standard library would copy this whole process.
+        let found = which::which_in(program.as_ref(), Some(PATH), self.path("repo"));
+        let mut command = Command::new(found.as_deref().unwrap_or(program.as_ref()));
         command.env_clear().current_dir(self.path("repo")).stdin(Stdio::null());
-        command.envs([("PATH", "/usr/bin:/bin"), ("LANG", "C.UTF-8"), ("GIT_CONFIG_NOSYSTEM", "1")]);
+        command.envs([("PATH", PATH), ("LANG", "C.UTF-8"), ("GIT_CONFIG_NOSYSTEM", "1")]);
         for (variable, folder) in
             [("HOME", "home"), ("TMPDIR", "tmp"), ("TRIBUNAL_HOME", "tribunal"), ("TRIBUNAL_ENGINE_PATH", "engines")]
         {
