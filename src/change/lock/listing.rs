@@ -58,7 +58,10 @@ pub(crate) fn subject(line: &str) -> Option<(&str, &str)> {
 /// The changed lines of one version of the file, each of which is given out once.
 struct Places<'a> {
     source: &'a Source,
+    /// The lines that hold each version, in order.
     by_version: HashMap<&'a str, Vec<u32>>,
+    /// The lines that each word is in or shortly above, in order. Thousands of lines may share a version.
+    by_word: HashMap<&'a str, Vec<u32>>,
     free: BTreeSet<u32>,
     unchanged: Box<dyn Iterator<Item = u32>>,
 }
@@ -67,26 +70,41 @@ impl<'a> Places<'a> {
     fn new(source: &'a Source, changed: impl Iterator<Item = u32>) -> Self {
         let free: BTreeSet<u32> = changed.collect();
         let mut by_version: HashMap<&str, Vec<u32>> = HashMap::new();
+        let mut by_word = by_version.clone();
         for &number in &free {
-            let words = source.line(number).unwrap_or_default().split([' ', '"', '\'', '@', '/', '(', ')', ':']);
-            for version in words.filter(|word| word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())) {
-                by_version.entry(version).or_default().push(number);
+            let is_version = |word: &&str| word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
+            let mut versions = words(source.line(number).unwrap_or_default()).filter(is_version).peekable();
+            if versions.peek().is_some() {
+                versions.for_each(|version| by_version.entry(version).or_default().push(number));
+                within_reach(source, number)
+                    .flat_map(words)
+                    .for_each(|word| by_word.entry(word).or_default().push(number));
             }
         }
         let changed = free.clone();
-        Self { source, by_version, free, unchanged: Box::new((1..).filter(move |number| !changed.contains(number))) }
+        let unchanged = Box::new((1..).filter(move |number| !changed.contains(number)));
+        Self { source, by_version, by_word, free, unchanged }
     }
 
     fn take(&mut self, name: &str, version: &str) -> Option<u32> {
-        let is_named = |number: u32| {
-            let mut above = self.source.range(number.saturating_sub(NAME_REACH), number);
-            above.any(|(_, line)| line.contains(name))
-        };
-        let number = *self.by_version.get(version)?.iter().find(|it| self.free.contains(it) && is_named(**it))?;
+        let is_named = |number: u32| within_reach(self.source, number).any(|line| line.contains(name));
+        let mut lists = [self.by_version.get(version)?, self.by_word.get(words(name).last()?)?];
+        lists.order_by_key(|lines| lines.len());
+        let mut in_both = lists[0].iter().filter(|number| lists[1].binary_search(number).is_ok());
+        let number = *in_both.find(|it| self.free.contains(it) && is_named(**it))?;
         self.free.take(&number)
     }
 
     fn take_any(&mut self) -> u32 {
         self.free.pop_first().or_else(|| self.unchanged.next()).unwrap_or(1)
     }
+}
+
+/// A line and those above it that may name its package.
+fn within_reach(source: &Source, number: u32) -> impl Iterator<Item = &str> {
+    source.range(number.saturating_sub(NAME_REACH), number).map(|(_, line)| line)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split([' ', '"', '\'', '@', '/', '(', ')', ':']).filter(|word| !word.is_empty())
 }

@@ -195,6 +195,14 @@ fn several_versions_of_one_package_pair_up_by_their_major_version() {
 }
 
 #[test]
+fn packages_that_share_a_version_each_get_their_own_line() {
+    let lock: String = ["o/pad10", "o/x", "o/y", "o/pad1"].map(|name| format!("{name} v1.0.0 h1:a=\n")).concat();
+    let summary = change("go.sum", "", &lock).summary;
+    let line_of = |name| summary.iter().find(|line| line.text.starts_with(name)).unwrap().new;
+    assert_eq!(["o/pad10 ", "o/pad1 "].map(line_of), [1, 4]);
+}
+
+#[test]
 fn engines_hear_of_what_changes_beside_versions() {
     let said = |path, new: String| change(path, &sample(path, "1.0.0"), &new).summary.remove(0).text;
     let script = sample("package-lock.json", "1.1.0").replace("\"resolved", "\"hasInstallScript\": true,\"resolved");
