@@ -20,5 +20,6 @@ shadow:
       sources: [src/checksum.c]
       headers: [include/checksum.h]
       tests: [tests/checksum.c, tests/tap.h]
+      build: make build/checksum
       test: build/checksum
       criticality: 3

@@ -134,17 +134,23 @@ fn a_merge_from_a_subfolder_is_refused_or_says_what_it_left() {
 
 #[test]
 fn a_broken_shadow_is_scored_for_only_the_tests_that_it_passed() {
-    let world = example();
-    for (code, outcome, passed) in [
+    assert_scored(&[
         ("", "PASSED", 6),
-        ("this is not C", "BUILD_FAILED", 0),
-        ("#endif", "BUILD_FAILED", 0),
-        ("/* never closed", "BUILD_FAILED", 0),
         ("exit(0);", "FAILED", 3),
         ("close(1);", "FAILED", 3),
         ("puts(\"ok 7 - invented\"); abort();", "FAILED", 3),
         ("for (;;) printf(\"%999999d\\n\", 0);", "FAILED", 3),
-    ] {
+    ]);
+}
+
+#[test]
+fn a_shadow_that_does_not_compile_passes_no_test() {
+    assert_scored(&["this is not C", "#endif", "/* never closed"].map(|code| (code, "BUILD_FAILED", 0)));
+}
+
+fn assert_scored(cases: &[(&str, &str, usize)]) {
+    let world = example();
+    for &(code, outcome, passed) in cases {
         let report = run_with(&world, code);
         let expected = (&json!(outcome), &json!({"count": passed, "total": 6}));
         assert_eq!((&report["shadow"]["outcome"], &report["shadow"]["tests"]), expected, "{code}: {report:#}");
@@ -164,7 +170,7 @@ fn a_shadow_that_aborts_after_its_tests_have_passed_loses_one() {
 #[test]
 fn a_shadow_that_hangs_is_stopped_and_scored() {
     let world = example();
-    edit(&world, "config.yaml", "criticality: 3", "timeout: 20s\n      build: make build/checksum");
+    edit(&world, "config.yaml", "criticality: 3", "timeout: 10s");
     let report = run_with(&world, "for (;;) pause();");
     assert_eq!((&report["shadow"]["outcome"], &report["scores"]["t_test"]), (&json!("TIMED_OUT"), &json!(0.5)));
 }
@@ -362,6 +368,7 @@ fn a_schedule_runs_the_most_urgent_module_on_the_default_branch() {
 fn tests_that_run_an_earlier_build_earn_nothing() {
     let world = example();
     assert!(world.sealed("make").output().unwrap().status.success());
+    edit(&world, "config.yaml", "      build: make build/checksum\n", "");
     edit(&world, "config.yaml", "  build: make\n", "");
     shadow(&world, &["run", "S02"]).assert_fails(2, "nothing builds them");
     edit(&world, "config.yaml", "test: build/checksum", "test: build/checksum; exit 1");

@@ -248,26 +248,33 @@ fn a_pair_session_goes_on_where_it_stopped() {
 }
 
 #[test]
-fn the_markers_on_a_pull_request_keep_its_findings_and_its_dismissal() {
+fn markers_keep_a_pull_requests_findings_and_its_dismissal_on_a_new_runner() {
+    follow_the_markers(Kept::Nothing);
+}
+
+#[test]
+fn markers_keep_a_pull_requests_findings_and_its_dismissal_beside_the_old_store() {
+    follow_the_markers(Kept::Store);
+}
+
+fn follow_the_markers(kept: Kept) {
     let post = ["review", "--pr", "7", "--post", "--gate", "--no-cache"];
-    for kept in [Kept::Nothing, Kept::Store] {
-        let old = Upgraded::on("proposed", kept);
-        let forge = old.forge();
-        let threads_about = |title| forge.threads().iter().filter(|thread| thread.body.contains(title)).count();
-        // The engines are silent, so on a new runner only the markers know of these findings.
-        old.expect(1, &post);
-        assert_eq!(open_titles(&old.expect(1, &["gate", "--pr", "7"])), [COUNTRY, TAX], "{kept:?}");
+    let old = Upgraded::on("proposed", kept);
+    let forge = old.forge();
+    let threads_about = |title| forge.threads().iter().filter(|thread| thread.body.contains(title)).count();
+    // The engines are silent, so on a new runner only the markers know of these findings.
+    old.expect(1, &post);
+    assert_eq!(open_titles(&old.expect(1, &["gate", "--pr", "7"])), [COUNTRY, TAX]);
 
-        old.raise_again(&[]);
-        assert_eq!(column(&old.expect(1, &post)["rejected"], "title"), [CENTS], "{kept:?}");
-        assert_eq!([TAX, CENTS].map(threads_about), [1, 1], "{kept:?}");
-        assert_eq!(forge.summary().id, 3, "the old summary is edited, and no other is posted");
+    old.raise_again(&[]);
+    assert_eq!(column(&old.expect(1, &post)["rejected"], "title"), [CENTS]);
+    assert_eq!([TAX, CENTS].map(threads_about), [1, 1]);
+    assert_eq!(forge.summary().id, 3, "the old summary is edited, and no other is posted");
 
-        forge.say("lead", "/tribunal wrong", Some(forge.threads()[0].id));
-        forge.say("lead", &format!("/tribunal wrong {}", id_of(COUNTRY)), None);
-        old.expect(0, &post);
-        assert_eq!(forge.status(), "success");
-    }
+    forge.say("lead", "/tribunal wrong", Some(forge.threads()[0].id));
+    forge.say("lead", &format!("/tribunal wrong {}", id_of(COUNTRY)), None);
+    old.expect(0, &post);
+    assert_eq!(forge.status(), "success");
 }
 
 #[test]

@@ -82,9 +82,14 @@ async fn play(seed: u64) {
 }
 
 /// `MODEL_SEEDS=500` plays more histories.
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn the_gate_and_the_report_follow_the_reference_model() {
-    for seed in 0..std::env::var("MODEL_SEEDS").map_or(16, |count| count.parse().unwrap()) {
-        play(seed).await;
-    }
+#[test]
+fn the_gate_and_the_report_follow_the_reference_model() {
+    const AT_ONCE: usize = 4;
+    let seeds = std::env::var("MODEL_SEEDS").map_or(16, |count| count.parse().unwrap());
+    let runtime = &tokio::runtime::Runtime::new().unwrap();
+    std::thread::scope(|threads| {
+        for first in 0..AT_ONCE as u64 {
+            threads.spawn(move || (first..seeds).step_by(AT_ONCE).for_each(|seed| runtime.block_on(play(seed))));
+        }
+    });
 }
