@@ -20,7 +20,7 @@ impl Daemon {
         let whereabouts = mirror.map_or(Whereabouts::Unknown, |mirror| Whereabouts::Mirror(mirror.dir, head));
         let services = self.queue.services_for(&format!("question about {}", topic.finding.id));
         task::wait_for(&Handle::current(), async {
-            let mut asking = Box::pin(conversation::ask(topic, inquiry, whereabouts, self.config.clone(), &services));
+            let mut asking = conversation::ask(topic, inquiry, whereabouts, self.config.clone(), &services);
             if let Ok(answered) = tokio::time::timeout(DEADLINE, &mut asking).await {
                 return answered;
             }

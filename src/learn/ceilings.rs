@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Knowledge;
@@ -11,7 +10,8 @@ use crate::model::{Class, Lesson, Worth, share};
 const MIN_JUDGED: usize = 10;
 const RUNS_IN_A_ROW: usize = 3;
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Ceiling {
     pub(crate) class: Class,
     /// The most findings in a hundred reported that may be wrong.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::ceilings::Ceiling;
@@ -10,7 +9,8 @@ use super::patterns::Tuning;
 use super::{Knowledge, Proposal};
 use crate::model::{Comparison, Fate, Lesson, Sorting, SquashFactor, Worth, share, thousandths};
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Target {
     pub(crate) name: &'static str,
     /// From 0 to 1; null until there is something to measure.
@@ -19,14 +19,16 @@ pub(crate) struct Target {
     pub(crate) met: Option<bool>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Releases {
     pub(crate) merged: usize,
     pub(crate) reverted: usize,
     pub(crate) median_turnaround_hours: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Overview {
     /// The time of the latest entry in the log.
     pub(crate) updated_at: Option<String>,

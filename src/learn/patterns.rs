@@ -80,7 +80,8 @@ impl Pattern {
 }
 
 /// What a repository has learnt of one pattern. An imported one is tracked for whoever predicts it.
-#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Tuning {
     pub(crate) pattern: String,
     pub(crate) category: Category,

@@ -1,6 +1,5 @@
 //! Thresholds that affect the whole team. They are proposed here, and change only when applied.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::patterns::Tuning;
@@ -13,7 +12,8 @@ const MAX_DISMISSED_PERCENT: usize = 30;
 /// A threshold stays within these per cents of its built-in value.
 const LIMITS: (u32, u32) = (25, 400);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Proposal {
     /// The setting that it would change.
     pub(crate) id: String,

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use super::Knowledge;
@@ -82,7 +81,8 @@ named_enum! {
     Trend { Rising = "RISING", Steady = "STEADY", Falling = "FALLING" }
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Trust {
     pub(crate) name: String,
     #[serde(serialize_with = "whole_if_possible")]
@@ -103,7 +103,8 @@ fn whole_if_possible<S: Serializer>(count: &f64, to: S) -> Result<S::Ok, S::Erro
 }
 
 /// The weakest first.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct TrustReport {
     pub(crate) checks: Vec<Trust>,
     pub(crate) engines: Vec<Trust>,

@@ -1,6 +1,5 @@
 //! Who may do what through the daemon.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Time, named_enum};
@@ -11,7 +10,8 @@ named_enum! {
 }
 
 /// What is known of a token, less the token itself.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Grant {
     pub(crate) name: String,
     pub(crate) scopes: Vec<Permission>,

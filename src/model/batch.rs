@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Allowance, JobState, Severity, Time, Verdict, named_enum, text};
 
 /// One firing of a schedule.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Batch {
     pub(crate) id: String,
     pub(crate) schedule: String,
@@ -25,7 +25,8 @@ pub(crate) struct Batch {
     pub(crate) findings: Vec<BatchFinding>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct BatchTarget {
     pub(crate) job: String,
     pub(crate) description: String,
@@ -48,7 +49,8 @@ named_enum! {
     BatchFindingState { New = "NEW", Persisting = "PERSISTING", Fixed = "FIXED", Snoozed = "SNOOZED" }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct BatchFinding {
     pub(crate) id: String,
     pub(crate) run: String,
@@ -98,7 +100,8 @@ impl BatchGap {
 }
 
 /// How much of its work a batch has done.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Completion {
     /// The targets that were reviewed in full.
     pub(crate) reviewed: usize,

@@ -263,7 +263,8 @@ named_enum! {
 }
 
 /// What the author says that the change is for.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Intent {
     pub(crate) text: String,
     pub(crate) source: IntentSource,

@@ -1,12 +1,12 @@
 //! What a change of a lock file amounts to.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Cause, DiffLine};
 
 /// A package that a lock file adds, removes or moves.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Dependency {
     /// The lock file.
     pub(crate) path: String,

@@ -1,17 +1,18 @@
 //! A run's change as it is kept for display.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Change, DiffLine, FileChange, LineKind, Rubric};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct RunDiff {
     files: Vec<ShownFile>,
     rubric: Rubric,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ShownFile {
     pub(crate) path: String,
     pub(crate) old_path: Option<String>,
@@ -21,7 +22,8 @@ pub(crate) struct ShownFile {
 }
 
 /// The marker (a space, `+` or `-`), the old number, the new number and the text.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ShownLine(pub(crate) char, pub(crate) Option<u32>, pub(crate) Option<u32>, pub(crate) String);
 
 impl RunDiff {

@@ -1,6 +1,5 @@
 //! Findings: as one engine or check states them, and as the report gives them.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::named_enum;
@@ -133,7 +132,8 @@ impl Claim {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Finding {
     /// Kept through rewording, moved lines and rebases.
     pub(crate) id: String,
@@ -144,15 +144,15 @@ pub(crate) struct Finding {
     pub(crate) severity: Severity,
     pub(crate) category: Category,
     #[serde(default = "Impact::breaks")]
-    #[schemars(skip_serializing_if = "is_absent_from_older_reports")]
+    #[cfg_attr(test, schemars(skip_serializing_if = "is_absent_from_older_reports"))]
     pub(crate) impact: Impact,
     /// The input or state that shows it. Empty if nobody gave one.
     #[serde(default)]
-    #[schemars(skip_serializing_if = "is_absent_from_older_reports")]
+    #[cfg_attr(test, schemars(skip_serializing_if = "is_absent_from_older_reports"))]
     pub(crate) trigger: String,
     /// The id of the team's rule that it breaks, or the path of the guideline.
     #[serde(default)]
-    #[schemars(skip_serializing_if = "is_absent_from_older_reports")]
+    #[cfg_attr(test, schemars(skip_serializing_if = "is_absent_from_older_reports"))]
     pub(crate) rule: Option<String>,
     /// The words that it breaks, as the base has them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -193,6 +193,7 @@ pub(crate) struct Finding {
 }
 
 /// Makes a field optional in the published schema, so that the reports of earlier releases still fit it.
+#[cfg(test)]
 pub(super) fn is_absent_from_older_reports<T>(_: &T) -> bool {
     true
 }
@@ -230,7 +231,8 @@ pub(crate) fn location(path: &str, line: u32) -> String {
 }
 
 /// A finding that no later review has found fixed.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Open {
     #[serde(flatten)]
     pub(crate) finding: Finding,
@@ -241,7 +243,8 @@ pub(crate) struct Open {
     pub(crate) simulated: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Excerpt {
     pub(crate) first_line: u32,
     pub(crate) lines: Vec<String>,
@@ -267,7 +270,8 @@ named_enum! {
 }
 
 /// One thing that a stage did to a finding.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Step {
     pub(crate) stage: Stage,
     pub(crate) note: String,

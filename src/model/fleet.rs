@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// What a worker's engine must share with the daemon's to answer for it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct EngineIdentity {
     pub(crate) name: String,
     pub(crate) kind: String,
@@ -22,8 +22,9 @@ impl fmt::Display for EngineIdentity {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Worker")]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "Worker"))]
 pub(crate) struct WorkerView {
     /// Its host and process id.
     pub(crate) name: String,
@@ -36,7 +37,8 @@ pub(crate) struct WorkerView {
 }
 
 /// Jobs that wait for an engine which no worker has.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Shortage {
     /// Null when no panel is named, so that any engine would do.
     pub(crate) engine: Option<EngineIdentity>,
@@ -44,8 +46,9 @@ pub(crate) struct Shortage {
     pub(crate) message: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Fleet")]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "Fleet"))]
 pub(crate) struct FleetView {
     /// The NATS server, without any login.
     pub(crate) server: String,

@@ -38,7 +38,8 @@ impl From<Verdict> for GateOutcome {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct GateAnswer {
     pub(crate) outcome: GateOutcome,
     pub(crate) passed: bool,
@@ -72,7 +73,8 @@ pub(crate) struct Condition {
     pub(crate) message: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct OpenAtGate {
     #[serde(flatten)]
     pub(crate) finding: Finding,
@@ -108,7 +110,8 @@ named_enum! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Signoff {
     pub(crate) by: String,
     pub(crate) reason: String,

@@ -1,6 +1,5 @@
 //! Reviews that wait in the queue, and the repositories that they can name.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, Time, Verdict, named_enum, text};
@@ -132,7 +131,8 @@ impl Job {
 }
 
 /// A repository of which the daemon keeps a copy.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Repo {
     pub(crate) name: String,
     /// The URL or path that it is fetched from.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Category, Comparison, Finding, Severity, Time, named_enum};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct LogEntry {
     /// RFC 3339, in UTC.
     pub(crate) at: String,
@@ -24,7 +24,8 @@ impl LogEntry {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "lesson", rename_all = "snake_case")]
 pub(crate) enum Lesson {
     Review(ReviewJudgment),
@@ -41,7 +42,8 @@ pub(crate) enum Lesson {
 }
 
 /// A judgment of a whole review.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ReviewJudgment {
     pub(crate) run: String,
     pub(crate) approved: bool,
@@ -74,7 +76,8 @@ impl Worth {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct FindingJudgment {
     pub(crate) run: String,
     pub(crate) worth: Worth,
@@ -89,7 +92,8 @@ pub(crate) struct FindingJudgment {
 }
 
 /// What is kept about a finding beyond the report, for learning from it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct FindingDetails {
     /// The severity that each engine gave it.
     pub(crate) engines: BTreeMap<String, Severity>,
@@ -112,7 +116,8 @@ pub(crate) struct FindingDetails {
 }
 
 /// What speaks for and against a cluster, apart from who found it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Signs {
     /// The families that reviewed its file.
     pub(crate) panel: usize,
@@ -157,7 +162,8 @@ named_enum! {
 }
 
 /// What became of a change.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Release {
     pub(crate) outcome: Fate,
     pub(crate) turnaround_hours: Option<f64>,

@@ -1,6 +1,5 @@
 //! What is predicted of a change without a model, and how the prediction fared.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Category, Severity, SplitPart, SquashFactor, named_enum};
@@ -42,7 +41,8 @@ named_enum! {
     Match { TruePositive = "TRUE_POSITIVE", FalsePositive = "FALSE_POSITIVE", FalseNegative = "FALSE_NEGATIVE" }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ComparedIssue {
     /// Null for a finding that nothing predicted.
     pub(crate) pattern: Option<String>,
@@ -54,7 +54,8 @@ pub(crate) struct ComparedIssue {
 }
 
 /// A prediction beside the findings of a review.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Comparison {
     pub(crate) issues: Vec<ComparedIssue>,
     pub(crate) predicted_score: Option<u32>,

@@ -1,6 +1,5 @@
 //! A script that shows a finding's defect, and what came of running it.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::named_enum;
@@ -32,7 +31,8 @@ impl ProofResult {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ProofScript {
     /// They are added to the project.
     pub(crate) files: Vec<ProofFile>,
@@ -40,14 +40,16 @@ pub(crate) struct ProofScript {
     pub(crate) command: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ProofFile {
     pub(crate) path: String,
     pub(crate) content: String,
 }
 
 /// One run of a proof, on one side of the change.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ProofRun {
     /// Null if it did not run to its end, or broke a rule.
     pub(crate) exit_code: Option<i32>,
@@ -59,7 +61,8 @@ pub(crate) struct ProofRun {
     pub(crate) seconds: f64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Proof {
     pub(crate) result: ProofResult,
     /// Empty if none was written.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -55,7 +54,8 @@ named_enum! {
 }
 
 /// The result of one review.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Report {
     pub(crate) schema: u32,
     pub(crate) run: String,
@@ -78,7 +78,7 @@ pub(crate) struct Report {
     pub(crate) change: ChangeSummary,
     /// The packages that the change's lock files add, remove and move.
     #[serde(default)]
-    #[schemars(skip_serializing_if = "super::finding::is_absent_from_older_reports")]
+    #[cfg_attr(test, schemars(skip_serializing_if = "super::finding::is_absent_from_older_reports"))]
     pub(crate) dependencies: Vec<Dependency>,
     pub(crate) rubric: RubricSummary,
     pub(crate) engines: Vec<EngineSummary>,
@@ -135,7 +135,8 @@ impl Report {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct RunUsage {
     /// Calls made, retries included. Answers taken from the store are not counted.
     pub(crate) calls: usize,
@@ -156,14 +157,16 @@ impl RunUsage {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Agreement {
     pub(crate) state: AgreementState,
     pub(crate) confidence: Confidence,
 }
 
 /// Signal to noise: how much of what the engines said was worth reporting.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Snr {
     /// The engines' findings, less those that a reviewer or an examiner called notes.
     pub(crate) raw: usize,
@@ -175,7 +178,8 @@ pub(crate) struct Snr {
     pub(crate) low: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ChangeSummary {
     pub(crate) description: String,
     /// Absent for a review of a whole change. No other run counts for the gate.
@@ -200,7 +204,8 @@ pub(crate) struct ChangeSummary {
     pub(crate) split_plan: Vec<SplitPart>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct FileSummary {
     pub(crate) path: String,
     pub(crate) old_path: Option<String>,
@@ -218,14 +223,16 @@ pub(crate) struct FileSummary {
     pub(crate) note: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct SplitPart {
     pub(crate) title: String,
     pub(crate) lines: usize,
     pub(crate) files: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct RubricSummary {
     pub(crate) source: RubricSource,
     pub(crate) digest: String,
@@ -233,7 +240,8 @@ pub(crate) struct RubricSummary {
     pub(crate) path: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct EngineSummary {
     pub(crate) name: String,
     pub(crate) family: String,
@@ -252,7 +260,8 @@ pub(crate) struct EngineSummary {
     pub(crate) score: Option<f64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct CheckSummary {
     pub(crate) name: String,
     pub(crate) tier: u8,

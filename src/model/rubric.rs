@@ -1,11 +1,11 @@
 //! The criteria that a change is scored against. A rubric holds no pass mark.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Severity, named_enum, text};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rubric {
     pub(crate) criteria: Vec<Criterion>,
@@ -19,7 +19,8 @@ impl Rubric {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Criterion {
     pub(crate) id: String,
@@ -28,7 +29,8 @@ pub(crate) struct Criterion {
 }
 
 /// What each severity means for this change. An empty rung is unspecified.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct SeverityLadder {
     pub(crate) critical: String,

@@ -3,7 +3,6 @@
 use croner::Cron;
 use croner::parser::{CronParser, FixedTimeRule};
 use jiff::tz::TimeZone;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Period, Severity, Time, Verdict, named_enum, text};
@@ -30,7 +29,8 @@ named_enum! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Schedule {
     /// Five fields, six with seconds first, or a name such as `@daily`.
@@ -75,7 +75,8 @@ fn twenty() -> usize {
 }
 
 /// What a batch may use, or has used.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Allowance {
     /// The most dollars that it may spend.
@@ -179,7 +180,8 @@ impl Schedule {
 }
 
 /// Keeps a finding out of batches' news for a while. It changes no verdict.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Snooze {
     pub(crate) repository: String,
     pub(crate) finding: String,

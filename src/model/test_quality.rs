@@ -1,6 +1,5 @@
 //! How well a changed test file is written.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::named_enum;
@@ -26,7 +25,8 @@ impl TestAspect {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct TestQuality {
     pub(crate) path: String,
     /// 100 less the deductions.
@@ -34,7 +34,8 @@ pub(crate) struct TestQuality {
     pub(crate) deductions: Vec<Deduction>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Deduction {
     pub(crate) line: u32,
     pub(crate) aspect: TestAspect,

@@ -1,11 +1,11 @@
 //! The record of engine calls, and what they cost.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Role, named_enum};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Usage {
     pub(crate) input_tokens: u64,
     /// The part of the input that was read from the vendor's cache.
@@ -63,7 +63,8 @@ named_enum! {
 }
 
 /// Something that an engine had to do without. Each holds the cause and the cure.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) enum Limitation {
     /// It was meant to read the repository, and could not.
     Repository(String),
@@ -71,7 +72,8 @@ pub(crate) enum Limitation {
 }
 
 /// One attempt to get an answer from an engine.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Call {
     pub(crate) engine: String,
     pub(crate) role: Role,

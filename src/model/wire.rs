@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -10,25 +9,29 @@ use super::{
     Verdict, Worth, named_enum,
 };
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ErrorBody {
     pub(crate) error: ErrorDetail,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ErrorDetail {
     pub(crate) message: String,
     pub(crate) hint: Option<String>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NewSignoff {
     /// Why it may ship. The token's name goes on record with it.
     pub(crate) reason: String,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NewQuestion {
     /// Its id, or the start of one.
@@ -42,11 +45,13 @@ pub(crate) struct NewQuestion {
 }
 
 /// No parameters.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Nothing {}
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "PageOf{T}")]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "PageOf{T}"))]
 pub(crate) struct Page<T> {
     pub(crate) items: Vec<T>,
     /// Pass it as `before` for the next page; null on the last.
@@ -54,7 +59,8 @@ pub(crate) struct Page<T> {
 }
 
 /// What to review: `diff`, or `repo` with `commit` or `branch`.
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Submission {
     /// A unified diff. With `repo`, it is applied to the default branch if it fits.
@@ -77,8 +83,9 @@ pub(crate) struct Submission {
     pub(crate) fresh: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Job")]
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "Job"))]
 pub(crate) struct JobView {
     pub(crate) id: String,
     pub(crate) state: JobState,
@@ -120,7 +127,8 @@ impl JobView {
     }
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct JobWithReport {
     #[serde(flatten)]
     pub(crate) job: JobView,
@@ -128,7 +136,8 @@ pub(crate) struct JobWithReport {
     pub(crate) report: Option<Report>,
 }
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Progress {
     pub(crate) stage: Stage,
     /// What last happened to each engine.
@@ -149,7 +158,8 @@ pub(crate) struct ProgressEvent {
     pub(crate) message: Option<String>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct RunView {
     pub(crate) report: Report,
     /// What each stage did to each finding, by its id.
@@ -158,7 +168,8 @@ pub(crate) struct RunView {
     pub(crate) change_digest: String,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NewRepo {
     pub(crate) name: String,
@@ -166,14 +177,16 @@ pub(crate) struct NewRepo {
     pub(crate) source: String,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NewToken {
     pub(crate) name: String,
     pub(crate) scopes: Vec<Permission>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct IssuedToken {
     #[serde(flatten)]
     pub(crate) grant: Grant,
@@ -185,7 +198,8 @@ named_enum! {
     ScheduleOrigin { BuiltIn = "BUILT_IN", Store = "STORE", Config = "CONFIG" }
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ScheduleView {
     pub(crate) name: String,
     pub(crate) origin: ScheduleOrigin,
@@ -196,7 +210,8 @@ pub(crate) struct ScheduleView {
     pub(crate) version: String,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct BatchView {
     #[serde(flatten)]
     pub(crate) batch: Batch,
@@ -209,7 +224,8 @@ impl From<Batch> for BatchView {
     }
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NewSnooze {
     /// A finding's id, or the start of one.
@@ -221,7 +237,8 @@ pub(crate) struct NewSnooze {
     pub(crate) reason: Option<String>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub(crate) enum NewJudgment {
     /// The review was right.
@@ -245,7 +262,8 @@ pub(crate) enum NewJudgment {
     },
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ProposalChoice {
     pub(crate) repository: String,
@@ -253,12 +271,14 @@ pub(crate) struct ProposalChoice {
     pub(crate) proposal: Option<String>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Undone {
     pub(crate) undone: String,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Import {
     pub(crate) repository: String,
@@ -267,7 +287,8 @@ pub(crate) struct Import {
     pub(crate) text: String,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Imported {
     pub(crate) imported: usize,
     pub(crate) already_known: usize,

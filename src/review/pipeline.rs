@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
@@ -69,7 +70,13 @@ pub(crate) struct Finished {
 }
 
 /// Reviews the change and stores the run.
-pub(crate) async fn run(scope: Scope, services: &Services) -> Result<Finished> {
+// An async function is compiled again for each part of the program that awaits it, and a boxed one only once.
+#[inline(never)]
+pub(crate) fn run(scope: Scope, services: &Services) -> BoxFuture<'_, Result<Finished>> {
+    Box::pin(run_stages(scope, services))
+}
+
+async fn run_stages(scope: Scope, services: &Services) -> Result<Finished> {
     let (scope, started_at) = (Arc::new(scope), Timestamp::now());
     let run = scope.options.assignment.as_ref().map_or_else(|| Time(started_at).new_id(), |it| it.run.clone());
     tracing::info!(run, change = scope.change().description, "review started");

@@ -18,7 +18,8 @@ pub(super) const REPOSITORY_RUNS: TableDefinition<(&str, u64), &[u8]> = TableDef
 /// The latest run that has a finding, by the finding's id and the repository.
 pub(super) const FINDING_RUNS: TableDefinition<(&str, &str), &str> = TableDefinition::new("finding_runs");
 
-#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct RunSummary {
     pub(crate) run: String,
     pub(crate) started_at: String,

@@ -1,7 +1,6 @@
 //! Routes for the gate and for sign-offs.
 
 use axum::http::StatusCode;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::route::{Call, Route};
@@ -24,7 +23,8 @@ pub(super) fn routes() -> Vec<Route> {
 }
 
 /// `review`, or `repo` with `commit` or `branch`.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct Named {
     /// Whatever this review covered.

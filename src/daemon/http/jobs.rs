@@ -1,7 +1,6 @@
 //! Routes for the queue.
 
 use axum::http::StatusCode;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::route::{Call, Route};
@@ -27,7 +26,8 @@ fn submit(call: &Call, request: Submission) -> Outcome<JobView> {
     Ok(call.daemon.queue.live.view(&call.daemon.queue.submit(&request, &call.actor, key)?))
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Filter {
     state: Option<JobState>,
     before: Option<u64>,

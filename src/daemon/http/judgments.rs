@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use axum::http::StatusCode;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::route::{Call, Route};
@@ -50,7 +49,8 @@ pub(super) fn routes() -> Vec<Route> {
     ]
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Within {
     /// The repository, as reports or `repo list` name it. The default is that of the latest run.
     repository: Option<String>,
@@ -96,7 +96,8 @@ fn judge(call: &Call, request: NewJudgment) -> Outcome<LogEntry> {
     Ok(call.daemon.refresh_pull_request(&run).map(|()| entry)?)
 }
 
-#[derive(Default, Serialize, JsonSchema)]
+#[derive(Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Judgments {
     /// `approve` or `reject`.
     review: Option<&'static str>,
@@ -124,7 +125,8 @@ fn judgments(call: &Call, _: Nothing) -> Outcome<Judgments> {
     Ok(said)
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct Retraction {
     /// Without one, the judgment of the review itself.

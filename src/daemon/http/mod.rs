@@ -9,6 +9,7 @@ mod guard;
 mod jobs;
 mod judgments;
 mod monitoring;
+#[cfg(test)]
 mod openapi;
 mod questions;
 mod route;

@@ -8,7 +8,6 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
@@ -38,7 +37,7 @@ pub(super) fn routes() -> Vec<Route> {
         ),
         Route::other("GET /metrics", "text/plain", "Prometheus metrics", metrics),
         Route::other("GET /openapi.json", "application/json", "This description", async || {
-            Json(super::openapi::description())
+            ([(header::CONTENT_TYPE, "application/json")], include_str!("../../../docs/openapi.json"))
         }),
     ]
 }
@@ -52,7 +51,8 @@ pub(super) async fn health(State(daemon): State<Arc<Daemon>>) -> Response {
     (StatusCode::SERVICE_UNAVAILABLE, Json(trouble)).into_response()
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Status {
     version: &'static str,
     draining: bool,
@@ -68,7 +68,8 @@ struct Status {
     fleet: Option<FleetView>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Pause {
     engine: String,
     until: Time,

@@ -1,4 +1,4 @@
-//! Describes the routes in OpenAPI 3.1, from their handlers' types.
+//! Describes the routes in OpenAPI 3.1, from their handlers' types. The daemon serves the file that this writes.
 
 use axum::http::StatusCode;
 use schemars::SchemaGenerator;
@@ -9,7 +9,12 @@ use super::access::{SessionView, SignIn};
 use super::route::{Payload, Route, has_body};
 use crate::model::wire::ErrorBody;
 
-pub(super) fn description() -> Value {
+#[test]
+fn the_published_description_is_current() {
+    crate::testing::assert_published("docs/openapi.json", &crate::report::json(&description()));
+}
+
+fn description() -> Value {
     let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
     let mut types = settings.into_generator();
     let error = json!({"description": "What went wrong", "content": as_json(types.subschema_for::<ErrorBody>())});

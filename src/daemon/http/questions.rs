@@ -1,7 +1,6 @@
 //! Routes for questions about findings.
 
 use axum::http::StatusCode;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::route::{Call, Route};
@@ -29,7 +28,8 @@ fn ask(call: &Call, NewQuestion { finding, question, reexamine, engine }: NewQue
     Ok(call.daemon.consult(topic(call, &finding)?, inquiry, None)?)
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct About {
     /// Without one, all the findings of the review.

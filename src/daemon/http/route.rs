@@ -13,7 +13,6 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, MethodRouter, on};
 use axum::{Extension, Json, Router};
 use futures::StreamExt;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -28,17 +27,30 @@ pub(super) const SMALL_BODY: usize = 64 * 1024;
 const MAX_BODY: usize = 16 * MIB;
 
 type Answer = dyn Fn(&Call, &Uri, &[u8]) -> Outcome<Response> + Send + Sync;
-type Describe = fn(&mut SchemaGenerator) -> Schema;
+#[cfg(test)]
+type Describe = fn(&mut schemars::SchemaGenerator) -> schemars::Schema;
 
+// A test writes the OpenAPI description, so the program itself is built without the schemas of its types.
+#[cfg(test)]
+use schemars::JsonSchema as Described;
+#[cfg(not(test))]
+pub(super) trait Described {}
+#[cfg(not(test))]
+impl<T> Described for T {}
+
+#[cfg_attr(not(test), expect(dead_code, reason = "only the description reads it"))]
 pub(super) enum Payload {
     Json {
+        #[cfg(test)]
         input: Describe,
+        #[cfg(test)]
         output: Describe,
     },
     /// Its media type.
     Other(&'static str),
 }
 
+#[cfg_attr(not(test), expect(dead_code, reason = "only the description reads some fields"))]
 pub(super) struct Route {
     pub(super) method: Method,
     pub(super) path: &'static str,
@@ -81,8 +93,8 @@ impl Route {
         handler: fn(&Call, I) -> Outcome<O>,
     ) -> Self
     where
-        I: DeserializeOwned + JsonSchema + Send + 'static,
-        O: Serialize + JsonSchema + 'static,
+        I: DeserializeOwned + Described + Send + 'static,
+        O: Serialize + Described + 'static,
     {
         let (method, filter, path) = parse(line);
         let has_body = has_body(&method);
@@ -93,7 +105,12 @@ impl Route {
             };
             json_response(status, serde_json::to_vec(&handler(call, input)?))
         };
-        let payload = Payload::Json { input: I::json_schema, output: SchemaGenerator::subschema_for::<O> };
+        let payload = Payload::Json {
+            #[cfg(test)]
+            input: I::json_schema,
+            #[cfg(test)]
+            output: schemars::SchemaGenerator::subschema_for::<O>,
+        };
         Self { method, path, permission, status, summary, payload, handler: serve(filter, Arc::new(answer)) }
     }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use axum::http::StatusCode;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::route::{Call, Route};
@@ -32,7 +31,8 @@ pub(super) fn run_of(call: &Call) -> Outcome<Run> {
     call.daemon.store.run(&call.id)?.ok_or_else(missing)
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Filter {
     repository: Option<String>,
     verdict: Option<Verdict>,
@@ -98,14 +98,16 @@ fn answers(call: &Call, _: Nothing) -> Outcome<Vec<model::Call>> {
     Ok(call.daemon.store.calls(&run_of(call)?.report.run)?)
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Span {
     repository: Option<String>,
     days: Option<u32>,
 }
 
 /// Simulated runs are left out. A ratio is null when there is nothing to divide by.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Day {
     day: String,
     runs: usize,

@@ -1,7 +1,6 @@
 //! Routes for schedules, batches and snoozes.
 
 use axum::http::StatusCode;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::guard::header_text;
@@ -42,7 +41,8 @@ fn set(call: &Call, schedule: Schedule) -> Outcome<ScheduleView> {
     call.daemon.scheduler.set_schedule(&call.id, schedule, &expected, Time::now())
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Timing {
     cron: String,
     time_zone: Option<String>,
@@ -64,7 +64,8 @@ fn run(Call { daemon, id, .. }: &Call, _: Nothing) -> Outcome<BatchView> {
     Ok(daemon.batches.view(daemon.scheduler.start_batch(id, &schedule, selection, None, now)?, now)?)
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Filter {
     schedule: Option<String>,
     /// The id of the last batch of the page before.
@@ -122,7 +123,8 @@ fn snooze(call: &Call, request: NewSnooze) -> Outcome<Snooze> {
     Ok(snooze)
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Within {
     repository: Option<String>,
 }

@@ -16,6 +16,7 @@ mod trial;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use futures::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use ledger::Ledger;
@@ -146,10 +147,20 @@ impl Caller {
         request: Request,
         read: Reader<'_, T>,
     ) -> Result<T, Failure> {
-        self.ask_for_any(spec, request, &|text| read(text).map(Parcel::wrap)).await.map(Parcel::open)
+        self.ask_boxed(spec, request, &|text| read(text).map(Parcel::wrap)).await.map(Parcel::open)
     }
 
-    /// It has no type parameter, so that all that follows is compiled once and not for each role.
+    /// It is boxed and has no type parameter, so that all that follows is compiled once and not for each role.
+    #[inline(never)]
+    fn ask_boxed<'a>(
+        &'a self,
+        spec: &'a EngineSpec,
+        request: Request,
+        read: Reader<'a>,
+    ) -> BoxFuture<'a, Result<Parcel, Failure>> {
+        Box::pin(self.ask_for_any(spec, request, read))
+    }
+
     async fn ask_for_any(&self, spec: &EngineSpec, request: Request, read: Reader<'_>) -> Result<Parcel, Failure> {
         let (engine, role) = (spec.name.clone(), request.question.role());
         (self.options.events)(Event::Asked { engine: engine.clone(), role });

@@ -8,6 +8,8 @@ mod topic;
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
+
 use self::material::Material;
 pub(crate) use self::material::Whereabouts;
 use self::prompts::{CLAIM_ID, Prompts};
@@ -45,7 +47,19 @@ impl Inquiry {
 }
 
 /// Answers the question, has the finding examined again if it is a rebuttal, and adds both to the conversation.
-pub(crate) async fn ask(
+#[inline(never)]
+pub(crate) fn ask(
+    topic: Topic,
+    inquiry: Inquiry,
+    whereabouts: Whereabouts,
+    config: Config,
+    services: &Services,
+) -> BoxFuture<'_, Result<Consultation>> {
+    // It is boxed, as `pipeline::run` is, so that it is compiled once.
+    Box::pin(consult(topic, inquiry, whereabouts, config, services))
+}
+
+async fn consult(
     topic: Topic,
     inquiry: Inquiry,
     whereabouts: Whereabouts,
