@@ -30,7 +30,6 @@ pub(super) struct Cli {
 }
 
 #[derive(Subcommand)]
-#[command(defer = true)]
 pub(super) enum Command {
     /// Find defects in a branch, commit, patch or pull request, and give a verdict
     ///

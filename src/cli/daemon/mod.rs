@@ -29,7 +29,6 @@ use crate::sys::task;
 const POLL: Duration = Duration::from_millis(200);
 
 #[derive(Subcommand)]
-#[command(defer = true)]
 pub(super) enum DaemonCommand {
     /// Run the daemon: the queue, the schedules, the HTTP API and the dashboard
     Serve {
