@@ -325,5 +325,9 @@ fn another_ref_of_a_repository_is_another_source() {
         let bump = |reference| causes(&change(path, &old, &filled(&lock, "1.0.1", "bb", reference)));
         assert_eq!(bump("main"), [], "{path}");
         assert_eq!(bump("refs/pull/9/head"), [Cause::LockSource], "{path}");
+        if lock.contains("#MORE") {
+            let on_the_default_branch = filled(&lock.replace("#MORE", ""), "1.0.1", "bb", "");
+            assert_eq!(causes(&change(path, &old, &on_the_default_branch)), [Cause::LockSource], "{path}");
+        }
     }
 }

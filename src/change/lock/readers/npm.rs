@@ -6,6 +6,7 @@ use url::Url;
 use super::{Read, check_format, named_tables, required, string, table};
 use crate::change::lock::address::Origin;
 use crate::change::lock::package::{Lock, Package, Table};
+use crate::model::pattern::re;
 
 pub(super) const EDGES: &str = "dependencies devDependencies optionalDependencies";
 const SETTLED: &str = "name version resolved integrity license funding deprecated hasInstallScript";
@@ -19,7 +20,7 @@ pub(super) fn read(text: &str) -> Read {
     let mut lock = Lock::default();
     lock.project.add_fields(&file, "packages dependencies", "name version lockfileVersion requires");
     for (place, entry) in named_tables(&file, "packages")? {
-        for kind in EDGES.split(' ') {
+        for kind in EDGES.split(' ').chain(["peerDependencies"]) {
             let requests = table(entry, kind)?.into_iter().flat_map(Table::values).filter_map(Value::as_str);
             lock.project.sources.extend(requests.filter_map(requested_ref));
         }
@@ -127,9 +128,17 @@ fn is_tarball_of(name: &str, version: &str, address: &str) -> bool {
 
 /// A git dependency's address holds only its commit. The branch or tag is in the request, as in `owner/name#next`.
 pub(super) fn requested_ref(request: &str) -> Option<Origin> {
-    // After `patch:`, what follows `#` is a file.
-    let (repository, reference) = request.split_once('#').filter(|_| !request.starts_with("patch:"))?;
-    Some(Origin::other(repository).at_ref(reference))
+    let (place, reference) = match request.split_once('#') {
+        // After `patch:`, what follows `#` is a file.
+        Some(halves) if !request.starts_with("patch:") => halves,
+        None if re!(r"(?:^|@)(?:git|git\+\w+|github|gitlab|bitbucket|gist):|^\w[\w-]*/[\w.-]+$|\.git$")
+            .is_match(request) =>
+        {
+            (request, "HEAD")
+        }
+        _ => return None,
+    };
+    Some(Origin::other(place).at_ref(reference))
 }
 
 /// An alias installs another package under a name.
