@@ -36,7 +36,7 @@ impl Difference {
     pub(crate) fn all(git: &Git, base: &str, head: &str, options: &[&str]) -> Result<Vec<Self>> {
         let command = ["diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none"];
         let listing = git.bytes(&[&command, options, &[base, head]].concat())?;
-        let mut fields = listing.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(text::decode);
+        let mut fields = listing.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(text::decode_name);
         let mut all = Vec::new();
         while let Some(header) = fields.next() {
             let unreadable = || Error::failure(format!("git's list of changed files cannot be read at `{header}`"));

@@ -60,7 +60,7 @@ impl Lister {
 fn in_full(git: &Git, tree: &str) -> Result<Arc<[Entry]>> {
     let listing = git.bytes(&["ls-tree", "-r", "-z", "--full-tree", tree])?;
     let entry = |line: &[u8]| {
-        let line = text::decode(line);
+        let line = text::decode_name(line);
         let (about, path) = line.split_once('\t')?;
         let (mode, id) = about.split_once(" blob ")?;
         Some(Entry {
@@ -110,6 +110,7 @@ mod tests {
         let before = repository.working_tree().unwrap();
 
         fs::write(at("f1"), "edited").unwrap();
+        fs::write(at("\u{feff}f6"), "a name that starts with a byte order mark").unwrap();
         fs::rename(at("f2"), at("moved")).unwrap();
         ["f3", "f4", "f5"].iter().for_each(|path| fs::remove_file(at(path)).unwrap());
         symlink("f1", at("f4")).unwrap();

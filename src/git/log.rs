@@ -26,7 +26,7 @@ impl Repository {
         if !self.git.is_partial() {
             let log = ["log", "-z", "--max-count=500", "--format=", "--name-only", "--no-renames", &head.id, "--"];
             for path in self.git.bytes(&log)?.split(|&byte| byte == 0).filter(|path| !path.is_empty()) {
-                *counts.entry(text::decode(path).into_owned()).or_default() += 1;
+                *counts.entry(text::decode_name(path).into_owned()).or_default() += 1;
             }
         }
         Ok(counts)

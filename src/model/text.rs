@@ -8,11 +8,16 @@ use sha2::{Digest, Sha256};
 /// Decodes UTF-8, or UTF-16 with a byte order mark. Anything else is read as Windows-1252,
 /// which keeps every line and all ASCII where they were.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let fallback = match std::str::from_utf8(bytes) {
-        Ok(_) => encoding_rs::UTF_8,
-        Err(_) => encoding_rs::WINDOWS_1252,
-    };
-    fallback.decode(bytes).0
+    unmarked_encoding(bytes).decode(bytes).0
+}
+
+/// Decodes a file's name, in which a byte order mark is a character like any other.
+pub(crate) fn decode_name(bytes: &[u8]) -> Cow<'_, str> {
+    unmarked_encoding(bytes).decode_without_bom_handling(bytes).0
+}
+
+fn unmarked_encoding(bytes: &[u8]) -> &'static encoding_rs::Encoding {
+    if std::str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 }
 }
 
 /// SHA-256 in hex. Each part is prefixed with its length, so that no two lists collide.

@@ -10,12 +10,12 @@ const MAX_SPLITS: usize = 64;
 pub(super) fn name_and_label(field: &[u8]) -> Option<(String, &[u8])> {
     let Some(mut rest) = field.strip_prefix(b"\"") else {
         let (name, label) = field.split_at(field.iter().position(|&byte| byte == b'\t').unwrap_or(field.len()));
-        return Some((text::decode(name).into_owned(), label));
+        return Some((text::decode_name(name).into_owned(), label));
     };
     let mut name = Vec::new();
     loop {
         let (byte, after) = match rest {
-            [b'"', label @ ..] => return Some((text::decode(&name).into_owned(), label)),
+            [b'"', label @ ..] => return Some((text::decode_name(&name).into_owned(), label)),
             [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', after @ ..] => {
                 ((high - b'0') * 64 + (middle - b'0') * 8 + (low - b'0'), after)
             }
