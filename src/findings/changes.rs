@@ -13,6 +13,8 @@ pub(crate) struct ChangesSince {
     pub(super) undone: Vec<u32>,
     /// The hash of the code around the finding now.
     pub(super) surroundings: u32,
+    /// Hashes of the bumps of dependencies that the change has now.
+    pub(super) bumps: Vec<u32>,
     /// That code differs although no line is new, as when lines are reordered or the base has changed.
     pub(super) is_rearranged: bool,
 }
@@ -51,6 +53,7 @@ impl ChangesSince {
             lines: beside.map(|line| line.hash).collect(),
             undone: Vec::new(),
             surroundings: None,
+            bumps: None,
         })
     }
 
@@ -62,6 +65,7 @@ impl ChangesSince {
             lines: self.added.iter().map(|line| line.hash).chain(self.removed.iter().copied()).collect(),
             undone: self.undone.clone(),
             surroundings: Some(self.surroundings),
+            bumps: Some(self.bumps.clone()),
         }
     }
 
@@ -73,6 +77,7 @@ impl ChangesSince {
             lines: self.removed.clone(),
             undone: self.undone.clone(),
             surroundings: Some(self.surroundings),
+            bumps: None,
         })
     }
 }

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::changes::{AddedLine, ChangesSince};
 use super::locate::{self, Place};
-use super::work::{WorkLine, work_lines};
+use super::work::{WorkLine, bumps, work_lines};
 use crate::change::code::{Code, squeeze};
 use crate::change::syntax::tokens::Comments;
-use crate::model::{EventKind, LineKind, Side, Tier, Tracked, text};
+use crate::model::{Cure, EventKind, LineKind, Side, Tier, Tracked, text};
 
 const MAX_WORK_LINES: usize = 4000;
 const MAX_QUOTE_CHARS: usize = 2000;
@@ -150,10 +150,19 @@ impl<'a> Follower<'a> {
                 cure.lines.iter().all(|line| self.lines.contains(line))
                     && !cure.undone.iter().any(|line| self.lines.contains(line))
                     && cure.surroundings.is_none_or(|hash| hash == locate::surroundings(self.code, &tracked.finding))
+                    && self.has_bumps_of(cure)
             }
             // Code that was gone has come back, as after a revert.
             EventKind::Raised | EventKind::Carried | EventKind::Rewritten => false,
         }
+    }
+
+    fn has_bumps_of(&self, cure: &Cure) -> bool {
+        let Some(then) = &cure.bumps else { return true };
+        let now = bumps(&self.code.change);
+        // Where no code had changed, the cure may have been to take a bump back.
+        let is_by_bumps_alone = cure.lines.is_empty() && cure.undone.is_empty();
+        if is_by_bumps_alone { now == *then } else { then.iter().all(|bump| now.binary_search(bump).is_ok()) }
     }
 
     fn with_changes(&self, tracked: Tracked) -> Followed {
@@ -161,6 +170,7 @@ impl<'a> Follower<'a> {
         let finding = &tracked.finding;
         let mut since =
             ChangesSince { surroundings: locate::surroundings(self.code, finding), ..ChangesSince::default() };
+        since.bumps = bumps(&self.code.change);
         since.undone = then.iter().copied().filter(|line| !self.lines.contains(line)).collect();
         let own = squeeze(&finding.quote);
         for WorkLine { path, line, last_copy, .. } in

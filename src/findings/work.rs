@@ -1,6 +1,6 @@
 //! A change as a set of hashed lines, which identifies a line of work under any name.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::change::classify::{extension, role_of};
 use crate::change::code::squeeze;
@@ -15,6 +15,12 @@ pub(super) struct WorkLine<'a> {
     pub(super) hash: u32,
     /// The hash of the last copy. Copies cannot be told apart, so if that one is new, any may be.
     pub(super) last_copy: u32,
+}
+
+/// A hash of each version that the change pins, sorted. Lock files have no work lines, since tools rewrite them at will.
+pub(super) fn bumps(change: &Change) -> Vec<u32> {
+    let pins = change.dependencies().map(|it| format!("{} {}", it.name, it.to.as_deref().unwrap_or_default()));
+    pins.map(|pin| hash(&pin)).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Comments and spacing are left out, since they cure nothing. Indentation counts where it is syntax.

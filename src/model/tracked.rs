@@ -91,6 +91,9 @@ pub(crate) struct Cure {
     pub(crate) undone: Vec<u32>,
     /// And, for a cure that added no code, while the code around the finding has this hash.
     pub(crate) surroundings: Option<u32>,
+    /// And, for a cure that a proof showed, while the change still has the bumps of dependencies with these hashes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) bumps: Option<Vec<u32>>,
 }
 
 impl Tracked {

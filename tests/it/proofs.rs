@@ -196,6 +196,26 @@ fn a_passing_proof_cures_code_that_is_still_there_until_the_cure_is_undone() {
 }
 
 #[test]
+fn a_cure_that_came_with_a_bump_ends_when_the_bump_is_undone_even_if_no_proof_is_run() {
+    if !can_confine() {
+        return;
+    }
+    let pinned = "pad v1.0.0 h1:a=\n";
+    let (world, models) = broken_half(&[("go.sum", pinned)]);
+    let id = world.review(PROVE)["findings"][0]["id"].clone();
+    models.find("a", &[]);
+    world.write("half.sh", HALF_BROKEN.replace("echo", "grep -q v2 go.sum && set -- $(($1 + 1))\necho"));
+    world.write("go.sum", "pad v2.0.0 h1:b=\n").commit("Bump pad");
+    assert_eq!(world.review(PROVE)["fixed"][0]["id"], id);
+    world.write("go.sum", "pad v2.0.0 h1:b=\nother v1.0.0 h1:c=\n").commit("Add another package");
+    assert_eq!(world.review(&[])["verdict"], "APPROVE");
+
+    world.write("go.sum", pinned).commit("Undo the bump");
+    let report = world.review(&[]);
+    assert_eq!([&report["findings"][0]["id"], &report["verdict"]], [&id, &json!("REQUEST_CHANGES")], "{report:#}");
+}
+
+#[test]
 fn a_finding_that_a_rewrite_closed_is_reopened_by_its_proof_unless_it_is_dismissed() {
     if !can_confine() {
         return;
