@@ -164,6 +164,14 @@ fn the_default_branch_gets_an_empty_code_quality_report() {
 }
 
 #[test]
+fn the_gitlab_job_names_a_token_that_the_free_plan_has() {
+    let world = World::new();
+    init(&world, "gitlab");
+    let job = fs::read_to_string(world.path("repo/.gitlab/tribunal.yml")).unwrap();
+    assert!(job.contains("on GitLab.com Free that of an account"), "{job}");
+}
+
+#[test]
 fn every_job_holds_the_download_script_as_it_is() {
     let script = source("install.sh").split_once("\n\n").unwrap().1.to_owned();
     for service in ["github", "gitea", "gitlab"] {

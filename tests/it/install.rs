@@ -9,7 +9,7 @@ use wiremock::matchers::path;
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
 use crate::ci_jobs::{init, script_of, source};
-use crate::support::{Ran, World, binary};
+use crate::support::{Ran, World, binary, column};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -154,4 +154,15 @@ fn a_release_archive_holds_the_program_and_what_goes_with_it() {
     for file in ["tribunal", "tribunal.1", "LICENSE", "completions/tribunal.bash", "completions/_tribunal"] {
         assert!(world.path(&format!("repo/{name}/{file}")).metadata().unwrap().len() > 0, "{file}");
     }
+}
+
+/// GitHub retires `ubuntu-22.04` in April 2027. The old C library comes from a container instead.
+#[test]
+fn linux_releases_are_built_on_a_current_runner_with_an_old_c_library() {
+    let workflow: serde_json::Value = serde_yaml::from_str(&source(".github/workflows/release.yml")).unwrap();
+    let build = &workflow["jobs"]["build"];
+    let runners = column(&build["strategy"]["matrix"]["include"], "runner");
+    let on_linux: Vec<&str> = runners.into_iter().filter(|runner| runner.starts_with("ubuntu-")).collect();
+    assert!(!on_linux.is_empty() && on_linux.iter().all(|runner| *runner >= "ubuntu-24.04"), "{on_linux:?}");
+    assert!(build["steps"].to_string().contains("-bullseye"));
 }
