@@ -168,11 +168,11 @@ pub(crate) struct Agreement {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Snr {
-    /// The engines' findings, less those that a reviewer or an examiner called notes.
+    /// How many claims the engines made, leaving out those that a reviewer or an examiner called notes.
     pub(crate) raw: usize,
-    /// Those that ended in a reported cluster.
+    /// How many of those claims are part of a reported finding.
     pub(crate) kept: usize,
-    /// Those clusters.
+    /// How many reported findings those claims make up.
     pub(crate) shipped: usize,
     pub(crate) ratio: Option<f64>,
     pub(crate) low: bool,

@@ -22,10 +22,12 @@ fn met(name: &str, is_met: bool, message: impl Into<String>) -> Condition {
 pub(super) fn of_review(evidence: &Evidence, report: &Report, policy_digest: &str, now: Time) -> Vec<Condition> {
     let policy = evidence.policy;
     let one_of = |name: &str, found: &str, accepted: Vec<&str>| match accepted.contains(&found) {
-        true => met(name, true, format!("the review used {found}, which the policy accepts")),
-        false => {
-            met(name, false, format!("the review used {found}, but the policy accepts only {}", accepted.join(" or ")))
-        }
+        true => met(name, true, format!("the review's {name} is `{found}`, which the policy accepts")),
+        false => met(
+            name,
+            false,
+            format!("the review's {name} is `{found}`, but the policy accepts only {}", accepted.join(" or ")),
+        ),
     };
     let is_current = report.policy_digest == policy_digest;
     let under =

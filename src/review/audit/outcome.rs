@@ -21,7 +21,7 @@ pub(super) struct Progress {
     pub(super) stopped: Option<String>,
 }
 
-/// Blocks.
+/// It blocks the calling thread.
 pub(super) fn report(
     store: &Store,
     description: String,

@@ -38,7 +38,7 @@ enum Ending {
 }
 
 impl Audit {
-    /// Blocks.
+    /// It blocks the calling thread.
     pub(crate) fn new(
         codebase: Arc<Codebase>,
         request: Request,

@@ -41,7 +41,7 @@ pub(crate) fn description_of(part: &AuditPart) -> String {
 }
 
 impl Survey {
-    /// Blocks.
+    /// It blocks the calling thread.
     pub(crate) fn new(codebase: &Codebase, request: &Request, config: &Config, store: Option<&Store>) -> Result<Self> {
         let recipe = Recipe::named(&request.recipe)?;
         if recipe.needs_intent {

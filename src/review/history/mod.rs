@@ -76,7 +76,7 @@ pub(super) struct Past<'a> {
 }
 
 impl<'a> Past<'a> {
-    /// Blocks.
+    /// Reads the store, so it blocks.
     pub(super) fn recall(
         store: &Store,
         briefing: &'a Briefing<'a>,

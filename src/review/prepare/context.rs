@@ -48,7 +48,7 @@ struct Names {
 }
 
 impl Context {
-    /// Blocks.
+    /// It blocks the calling thread.
     pub(crate) fn gather(code: &Code, files: &[&FileChange], depth: Depth) -> Result<Self> {
         // Each file has its own budget, so that its context does not depend on what else changed.
         let tokens_per_file = match depth {

@@ -13,7 +13,7 @@ use crate::review::ask::fan_out;
 use crate::review::ask::memo::Memos;
 use crate::store::Store;
 
-/// Blocks.
+/// It blocks the calling thread.
 pub(crate) fn plan(scope: &Scope, store: Option<&Store>) -> Result<Plan> {
     let change = scope.change();
     let history = store

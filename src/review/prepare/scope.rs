@@ -128,7 +128,7 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
-    /// Blocks.
+    /// It blocks the calling thread.
     pub(crate) fn new(options: Options, mut config: Config) -> Result<Self> {
         let recipe = Recipe::named(&options.recipe)?;
         let rubric_from_file = match &options.rubric {

@@ -41,7 +41,7 @@ pub(crate) struct Study {
 }
 
 impl Study {
-    /// Blocks.
+    /// It blocks the calling thread.
     pub(crate) fn new(dir: &Path, config: Config, options: HistoryOptions, store: Option<&Store>) -> Result<Self> {
         let repository = Repository::discover(dir)?.ok_or_else(|| {
             Error::input(format!("{} is not in a git repository", dir.display()))
