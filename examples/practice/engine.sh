@@ -1,7 +1,7 @@
 #!/bin/sh
 # An engine with scripted answers. It knows the two bugs of the practice repository, and nothing else.
 set -eu
-cat >/dev/null
+prompt=$(cat)
 request=$(tr -d ' \n' <"$TRIBUNAL_REQUEST")
 
 # A later review is given only the files that have changed since.
@@ -48,7 +48,10 @@ case $request in
 *'"role":"review"'*) review ;;
 *'"role":"verify"'*) verify ;;
 *'"role":"ask"'*)
-  echo '{"answer": "refund() accepts only positive amounts, so balance() has to subtract them."}'
+  case $prompt in
+  *'average_refund divides by zero'*) echo '{"answer": "A new order has no refunds, and nothing checks for that before the division."}' ;;
+  *) echo '{"answer": "refund() accepts only positive amounts, so balance() has to subtract them."}' ;;
+  esac
   ;;
 *)
   echo "The practice engines have no scripted answer for this role." >&2

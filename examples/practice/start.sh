@@ -3,6 +3,10 @@
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 folder=${1:?usage: start.sh NEW_FOLDER}
+if [ -e "$folder" ]; then
+  echo "$folder already exists. Delete it to start afresh, or name another folder." >&2
+  exit 2
+fi
 mkdir "$folder" "$folder/home" "$folder/shop"
 cp "$here/config.yaml" "$here/engine.sh" "$folder/home"
 cd "$folder/shop"
