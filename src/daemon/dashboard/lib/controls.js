@@ -10,6 +10,16 @@ const DOUBLE_CLICK = { ms: 500, pixels: 4 };
 /** @type {MouseEvent | undefined} */
 let lastAction;
 
+/** @param {MouseEvent} a @param {MouseEvent} b */
+const isSamePlace = (a, b) => Math.hypot(a.x - b.x, a.y - b.y) < DOUBLE_CLICK.pixels;
+
+// Two clicks are no double click if a key or a click elsewhere came between them.
+for (const type of ["keydown", "mousedown"]) {
+  document.addEventListener(type, (event) => {
+    if (!(event instanceof MouseEvent && lastAction && isSamePlace(event, lastAction))) lastAction = undefined;
+  });
+}
+
 /** The first click can move another button under the pointer, so the second counts on no button. @param {Event} event */
 function isSecondClick(event) {
   // A press of a key has no `detail`.
@@ -17,7 +27,7 @@ function isSecondClick(event) {
   const last = lastAction;
   lastAction = event;
   const isSoon = last !== undefined && event.timeStamp - last.timeStamp < DOUBLE_CLICK.ms;
-  return event.detail > 1 || (isSoon && Math.hypot(event.x - last.x, event.y - last.y) < DOUBLE_CLICK.pixels);
+  return event.detail > 1 || (isSoon && isSamePlace(event, last));
 }
 
 /** @param {Child} content @param {"plain" | "bad"} kind */
