@@ -7,6 +7,8 @@ request=$(tr -d ' \n' <"$TRIBUNAL_REQUEST")
 # A later review is given only the files that have changed since.
 has() { echo "$request" | grep -qF '"orders.py"' && grep -qF "$1" orders.py; }
 
+# The backticks are Markdown, and no command.
+# shellcheck disable=SC2016
 review() {
   findings='' score=5
   if has '+ sum(order.refunds)'; then
