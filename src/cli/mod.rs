@@ -167,7 +167,7 @@ impl Place {
 fn start_logging(is_daemon: bool) {
     let named = std::env::var("TRIBUNAL_LOG").ok().and_then(|level| level.parse().ok());
     if let Some(level) = named.or(is_daemon.then_some(tracing::Level::INFO)) {
-        let to_stderr = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+        let to_stderr = tracing_subscriber::fmt::layer().with_ansi(false).with_writer(std::io::stderr);
         tracing_subscriber::registry().with(to_stderr).with(Targets::new().with_target("tribunal", level)).init();
     }
 }

@@ -81,7 +81,7 @@ trait Blocking: Clone + Send + Sync + 'static {
         E: From<Error> + Send + 'static,
     {
         let part = self.clone();
-        crate::sys::task::blocking(move || Ok(work(&part))).await?
+        crate::sys::task::on_thread(move || work(&part)).await?
     }
 }
 

@@ -1,5 +1,7 @@
 //! What has changed since a finding was raised, and whether an examiner's word on that is a cure.
 
+use std::collections::BTreeSet;
+
 use crate::change::code::squeeze;
 use crate::model::Cure;
 
@@ -14,7 +16,7 @@ pub(crate) struct ChangesSince {
     /// The hash of the code around the finding now.
     pub(super) surroundings: u32,
     /// Hashes of the bumps of dependencies that the change has now.
-    pub(super) bumps: Vec<u32>,
+    pub(super) bumps: BTreeSet<u32>,
     /// That code differs although no line is new, as when lines are reordered or the base has changed.
     pub(super) is_rearranged: bool,
 }

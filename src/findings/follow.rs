@@ -44,12 +44,19 @@ pub(crate) struct Follower<'a> {
     lineage: Option<&'a str>,
     changed: Vec<WorkLine<'a>>,
     lines: BTreeSet<u32>,
+    bumps: BTreeSet<u32>,
 }
 
 impl<'a> Follower<'a> {
     pub(crate) fn new(code: &'a Code, lineage: Option<&'a str>) -> Self {
         let changed = work_lines(&code.change);
-        Self { code, lineage, lines: changed.iter().map(|line| line.hash).collect(), changed }
+        Self {
+            code,
+            lineage,
+            lines: changed.iter().map(|line| line.hash).collect(),
+            changed,
+            bumps: bumps(&code.change),
+        }
     }
 
     /// The lines have the form in which `Work::lines` keeps them.
@@ -159,10 +166,9 @@ impl<'a> Follower<'a> {
 
     fn has_bumps_of(&self, cure: &Cure) -> bool {
         let Some(then) = &cure.bumps else { return true };
-        let now = bumps(&self.code.change);
         // Where no code had changed, the cure may have been to take a bump back.
         let is_by_bumps_alone = cure.lines.is_empty() && cure.undone.is_empty();
-        if is_by_bumps_alone { now == *then } else { then.iter().all(|bump| now.binary_search(bump).is_ok()) }
+        if is_by_bumps_alone { self.bumps == *then } else { self.bumps.is_superset(then) }
     }
 
     fn with_changes(&self, tracked: Tracked) -> Followed {
@@ -170,7 +176,7 @@ impl<'a> Follower<'a> {
         let finding = &tracked.finding;
         let mut since =
             ChangesSince { surroundings: locate::surroundings(self.code, finding), ..ChangesSince::default() };
-        since.bumps = bumps(&self.code.change);
+        since.bumps.clone_from(&self.bumps);
         since.undone = then.iter().copied().filter(|line| !self.lines.contains(line)).collect();
         let own = squeeze(&finding.quote);
         for WorkLine { path, line, last_copy, .. } in

@@ -17,10 +17,10 @@ pub(super) struct WorkLine<'a> {
     pub(super) last_copy: u32,
 }
 
-/// A hash of each version that the change pins, sorted. Lock files have no work lines, since tools rewrite them at will.
-pub(super) fn bumps(change: &Change) -> Vec<u32> {
+/// A hash of each version that the change pins. Lock files have no work lines, since tools rewrite them at will.
+pub(super) fn bumps(change: &Change) -> BTreeSet<u32> {
     let pins = change.dependencies().map(|it| format!("{} {}", it.name, it.to.as_deref().unwrap_or_default()));
-    pins.map(|pin| hash(&pin)).collect::<BTreeSet<_>>().into_iter().collect()
+    pins.map(|pin| hash(&pin)).collect()
 }
 
 /// Comments and spacing are left out, since they cure nothing. Indentation counts where it is syntax.

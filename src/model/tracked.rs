@@ -2,6 +2,8 @@
 //!
 //! These are stored, and carried in state files and forge comments: an added field needs a default.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Disposition, Finding, FindingDetails, Raised, Sorting, Step, Time};
@@ -93,7 +95,7 @@ pub(crate) struct Cure {
     pub(crate) surroundings: Option<u32>,
     /// And, for a cure that a proof showed, while the change still has the bumps of dependencies with these hashes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) bumps: Option<Vec<u32>>,
+    pub(crate) bumps: Option<BTreeSet<u32>>,
 }
 
 impl Tracked {

@@ -1,7 +1,7 @@
 //! Starts tasks and waits for them.
 //!
 //! The runtime's code is compiled afresh for each type of task that it is given, which would be a
-//! tenth of the build. So all work goes through here, and reaches it as one type.
+//! tenth of the build. Work that goes through here reaches it as one type.
 
 use std::any::Any;
 use std::pin::{Pin, pin};

@@ -70,7 +70,7 @@ impl<'a> Places<'a> {
     fn new(source: &'a Source, changed: impl Iterator<Item = u32>) -> Self {
         let free: BTreeSet<u32> = changed.collect();
         let mut by_version: HashMap<&str, Vec<u32>> = HashMap::new();
-        let mut by_word = by_version.clone();
+        let mut by_word: HashMap<&str, Vec<u32>> = HashMap::new();
         for &number in &free {
             let is_version = |word: &&str| word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
             let mut versions = words(source.line(number).unwrap_or_default()).filter(is_version).peekable();
