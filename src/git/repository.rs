@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, btree_map};
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::difference::Difference;
 use super::listing::{Entry, Lister};
@@ -16,7 +16,8 @@ pub(crate) const NO_REPOSITORY: &str = "(no repository)";
 #[derive(Debug)]
 pub(crate) struct Repository {
     pub(crate) git: Git,
-    objects: Mutex<ObjectReader>,
+    /// Started on first use, since many commands need only the identity.
+    objects: OnceLock<Result<Mutex<ObjectReader>>>,
     lister: Lister,
     identity: OnceLock<Result<String>>,
     /// Merge bases are cached by the commits' ids, since the target and its warnings ask for the same one.
@@ -35,8 +36,7 @@ impl Repository {
         let Some(git) = Git::discover(dir)? else {
             return Ok(None);
         };
-        let objects = Mutex::new(ObjectReader::start(&git)?);
-        let (identity, merge_bases) = Default::default();
+        let (objects, identity, merge_bases) = Default::default();
         Ok(Some(Arc::new(Self { git, objects, lister: Lister::default(), identity, merge_bases })))
     }
 
@@ -80,7 +80,12 @@ impl Repository {
     }
 
     pub(crate) fn object(&self, name: &str) -> Result<Option<Object>> {
-        self.objects.lock().unwrap_or_else(PoisonError::into_inner).read(name)
+        self.objects()?.read(name)
+    }
+
+    fn objects(&self) -> Result<MutexGuard<'_, ObjectReader>> {
+        let reader = self.objects.get_or_init(|| ObjectReader::start(&self.git).map(Mutex::new));
+        Ok(reader.as_ref().map_err(Error::clone)?.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub(crate) fn list(&self, tree: &str) -> Result<Arc<[Entry]>> {
@@ -101,7 +106,7 @@ impl Repository {
         const AT_ONCE: usize = 16;
         for entries in entries.chunks(AT_ONCE) {
             let ids = entries.iter().map(|entry| entry.id.as_str());
-            let blobs = self.objects.lock().unwrap_or_else(PoisonError::into_inner).read_all(ids)?;
+            let blobs = self.objects()?.read_all(ids)?;
             for (entry, blob) in entries.iter().zip(blobs) {
                 if !visit(entry, blob.as_ref().filter(|blob| blob.is_whole).map(|blob| blob.bytes.as_slice()))? {
                     return Ok(());

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::model::Sorting;
@@ -90,7 +92,16 @@ pub(crate) fn find(text: &str) -> Vec<Secret> {
 }
 
 fn issued(text: &str) -> impl Iterator<Item = Secret> {
-    let present = ISSUED.iter().filter(|(_, literals, _)| literals.iter().any(|literal| text.contains(literal)));
+    static LITERALS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        AhoCorasick::new(ISSUED.iter().flat_map(|(_, literals, _)| *literals)).expect("the literals are few and short")
+    });
+    let mut found: Vec<&str> = Vec::new();
+    for literal in LITERALS.find_overlapping_iter(text).map(|it| &text[it.range()]) {
+        if !found.contains(&literal) {
+            found.push(literal);
+        }
+    }
+    let present = ISSUED.iter().filter(move |(_, literals, _)| literals.iter().any(|literal| found.contains(literal)));
     present.flat_map(move |(name, _, shape)| {
         let is_real = |bytes: &Range<usize>| {
             let before = &text[..bytes.start];

@@ -16,6 +16,7 @@ mod daemon_commands;
 mod daemon_kills;
 mod daemon_views;
 mod dashboard;
+mod earlier_releases;
 mod eval_history;
 mod finding_life;
 mod fix;
@@ -59,7 +60,6 @@ mod targets;
 mod team_rules;
 mod true_things;
 mod unmerged_work;
-mod upgrades;
 mod vendor_clis;
 mod verification;
 

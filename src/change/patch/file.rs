@@ -181,7 +181,7 @@ fn body<'a>(patch: &'a [u8], hunk: &RawHunk) -> impl Iterator<Item = (LineKind, 
 fn paths(section: &Section) -> Option<(Option<String>, Option<String>)> {
     let moved = |from, to| section.raw_header(from).zip(section.raw_header(to));
     let (old, new) = if let Some((from, to)) = moved("rename from ", "rename to ").or(moved("copy from ", "copy to ")) {
-        (Some(names::name(&text::decode(from))?), Some(names::name(&text::decode(to))?))
+        (Some(names::name(&text::decode_name(from))?), Some(names::name(&text::decode_name(to))?))
     } else if ["rename to ", "copy to "].iter().any(|header| section.raw_header(header).is_some()) {
         return None;
     } else {
@@ -198,7 +198,7 @@ fn paths(section: &Section) -> Option<(Option<String>, Option<String>)> {
 
 /// The path of a file that keeps its name, and whether it exists before and after.
 fn one_path(section: &Section) -> Option<(String, bool, bool)> {
-    let from_git_line = || names::split_pair(&text::decode(section.git_names?), " ");
+    let from_git_line = || names::split_pair(&text::decode_name(section.git_names?), " ");
     let Some([old, new]) = section.names else { return Some((from_git_line()?, true, true)) };
     let (old, old_label) = name_and_label(old)?;
     let (new, new_label) = name_and_label(new)?;

@@ -262,6 +262,15 @@ fn a_rename_does_not_turn_a_binary_file_into_text() {
 }
 
 #[test]
+fn a_name_keeps_a_byte_order_mark_at_its_start() {
+    let renamed = "diff --git a/a b/\u{feff}a\nsimilarity index 100%\nrename from a\nrename to \u{feff}a\n";
+    let without_letters = "diff --git \u{feff}a \u{feff}a\nold mode 100644\nnew mode 100755\n";
+    for patch in [renamed, without_letters] {
+        assert_eq!(files(patch)[0].path, "\u{feff}a", "{patch}");
+    }
+}
+
+#[test]
 fn a_series_has_only_its_own_changes() {
     let indented: String = EDIT.lines().map(|line| format!("  {line}\n")).collect();
     for series in [

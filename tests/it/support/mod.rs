@@ -6,6 +6,7 @@ pub(crate) mod fleet;
 mod models;
 pub(crate) mod nkeys;
 pub(crate) mod proofs;
+mod starts;
 
 use std::fs;
 use std::io::Write;
@@ -30,34 +31,6 @@ pub(crate) struct World {
 }
 
 impl World {
-    /// An empty repository on `main`.
-    pub(crate) fn new() -> Self {
-        // Not under /tmp, where Codex refuses to keep a home.
-        let world = Self { root: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap() };
-        for folder in ["repo", "home", "engines", "tmp", "tribunal"] {
-            fs::create_dir(world.path(folder)).unwrap();
-        }
-        world.git(&["init", "-q", "-b", "main"]);
-        world
-    }
-
-    /// The branch `topic` is checked out, and adds `mean` to `src/stats.py`.
-    pub(crate) fn with_change() -> Self {
-        Self::with_base(&[])
-    }
-
-    /// As `with_change`, with more files on `main`.
-    pub(crate) fn with_base(files: &[(&str, &str)]) -> Self {
-        let world = Self::new();
-        for (path, text) in files {
-            world.write(path, text);
-        }
-        world.write("src/stats.py", STATS).commit("Add total");
-        world.git(&["checkout", "-q", "-b", "topic"]);
-        world.write("src/stats.py", STATS_WITH_MEAN).commit("Add mean");
-        world
-    }
-
     /// Moves `main` to the checked-out commit, so that only later work is unmerged.
     pub(crate) fn merged(self) -> Self {
         self.git(&["branch", "-f", "main"]);

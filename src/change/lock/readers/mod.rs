@@ -30,6 +30,11 @@ pub(super) fn of(file_name: &str) -> Option<fn(&str) -> Read> {
     })
 }
 
+/// Anything but `false` counts, as a value of another type may well switch it on.
+fn is_set(entry: &Table, flag: &str) -> bool {
+    entry.get(flag).is_some_and(|it| it.as_bool() != Some(false))
+}
+
 fn from_toml(text: &str) -> Read<Table> {
     toml::from_str(text).map_err(|error| format!("it is not TOML: {}", error.message()))
 }

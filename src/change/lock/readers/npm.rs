@@ -3,7 +3,7 @@
 use serde_json::Value;
 use url::Url;
 
-use super::{Read, check_format, named_tables, required, string, table};
+use super::{Read, check_format, is_set, named_tables, required, string, table};
 use crate::change::lock::address::Origin;
 use crate::change::lock::package::{Lock, Package, Table};
 use crate::model::pattern::re;
@@ -69,7 +69,7 @@ fn read_nested(lock: &mut Lock, parent: &str, owner: &Table) -> Read<()> {
 
 fn add_entry(package: &mut Package, name: &str, version: &str, place: &str, entry: &Table) -> Read<()> {
     package.wiring.insert(format!("at {place}"));
-    package.has_install_script |= entry.get("hasInstallScript").is_some_and(|it| it.as_bool() != Some(false));
+    package.has_install_script |= is_set(entry, "hasInstallScript");
     // npm 6 writes `false` for what is bundled.
     let address = if entry.get("resolved") == Some(&false.into()) { None } else { string(entry, "resolved")? };
     let integrity = string(entry, "integrity")?;

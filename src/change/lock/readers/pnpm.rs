@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::npm::{EDGES, add_download, alias, requested_ref, split_name};
-use super::{Read, check_format, from_yaml, named_tables, string, table};
+use super::{Read, check_format, from_yaml, is_set, named_tables, string, table};
 use crate::change::lock::address::Origin;
 use crate::change::lock::package::{Lock, Package, Table};
 
@@ -34,7 +34,7 @@ pub(super) fn read(text: &str) -> Read {
         if package.sources.iter().any(Origin::is_registry) {
             package.sources.extend(alias(key_name, name));
         }
-        package.has_install_script |= entry.get("requiresBuild").is_some_and(|it| it.as_bool() != Some(false));
+        package.has_install_script |= is_set(entry, "requiresBuild");
         keys.insert(key, (name, version));
     }
     for (key, entry) in packages.into_iter().chain(named_tables(&file, "snapshots")?) {
