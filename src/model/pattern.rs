@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
 
 pub(crate) struct Pattern {
     source: &'static str,
@@ -26,18 +27,22 @@ impl Pattern {
     }
 
     fn regex(&self) -> &Regex {
-        let compile = || RegexBuilder::new(self.source).unicode(false).build().expect("built-in patterns are valid");
-        self.compiled.get_or_init(compile)
+        self.compiled.get_or_init(|| {
+            // Most patterns see a few short lines, too few to repay building a whole DFA.
+            let engines = Regex::config().dfa(false).utf8_empty(false);
+            let ascii = syntax::Config::new().unicode(false).utf8(false);
+            Regex::builder().configure(engines).syntax(ascii).build(self.source).expect("built-in patterns are valid")
+        })
     }
 
     pub(crate) fn is_match(&self, text: &str) -> bool {
-        self.regex().is_match(text.as_bytes())
+        self.regex().is_match(text)
     }
 
     /// The byte range of each match: that of the first capture group that took part, or else that of the whole match.
     pub(crate) fn ranges(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
-        self.regex().captures_iter(text.as_bytes()).filter_map(|groups| {
-            let part = groups.iter().skip(1).flatten().next().or(groups.get(0))?;
+        self.regex().captures_iter(text).filter_map(|groups| {
+            let part = groups.iter().skip(1).flatten().next().or(groups.get_group(0))?;
             Some(part.range()).filter(|range| text.get(range.clone()).is_some())
         })
     }

@@ -16,6 +16,11 @@ use super::{Ran, World};
 pub(crate) const TOKEN: &str = "the-first-token";
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+/// It keeps no connection, since a daemon may be killed and another started at its address.
+static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
+    client.timeout(Duration::from_mins(1)).build().unwrap()
+});
 
 /// Killed with SIGKILL when dropped. Its log is `daemon.log` in the world.
 pub(crate) struct Daemon {
@@ -123,8 +128,7 @@ impl Api {
     /// `line` is a method and a path. `None` if the daemon did not answer.
     pub(crate) fn try_call(&self, line: &str, body: &Value) -> Option<Answer> {
         let (method, path) = line.split_once(' ').unwrap();
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_mins(1));
-        let request = client.build().unwrap().request(method.parse().unwrap(), format!("{}{path}", self.url));
+        let request = CLIENT.request(method.parse().unwrap(), format!("{}{path}", self.url));
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let request = if body.is_null() { request } else { request.json(body) };
         RUNTIME.block_on(async {
