@@ -2,7 +2,8 @@ use super::identity::{Defect, Sameness, same_defect};
 use super::*;
 use crate::change::code::Code;
 use crate::model::{
-    Claim, Disposition, FileChange, Finding, FindingDetails, FindingJudgment, Raised, Severity, Side, Tracked, Worth,
+    Claim, Dependency, Disposition, EventKind, FileChange, Finding, FindingDetails, FindingEvent, FindingJudgment,
+    LockChange, Raised, Severity, Side, Time, Tracked, Worth,
 };
 use crate::testing::{change_of, claim, edited, finding};
 
@@ -183,11 +184,37 @@ fn a_judgment_covers_no_graver_claim_no_other_secret_and_no_other_defect_under_i
 }
 
 #[test]
+fn a_cure_by_bumps_alone_holds_for_exactly_those_bumps() {
+    let change = |versions: &[&str]| {
+        let bump = |version: &&str| {
+            let (path, name) = ("go.sum".to_owned(), "pad".to_owned());
+            Dependency { path, name, from: None, to: Some((*version).to_owned()), source: None }
+        };
+        let dependencies = versions.iter().map(bump).collect();
+        let mut lock = edited("go.sum", "", "pad\n");
+        lock.makeup.lock = Some(std::sync::Arc::new(LockChange { dependencies, ..Default::default() }));
+        vec![edited("a.py", "", MEAN), lock]
+    };
+    for (cured_with, later, presence) in [
+        (&["2"][..], &["2"][..], Presence::Settled),
+        (&["2"], &[], Presence::Here),
+        (&["2"], &["3"], Presence::Here),
+        (&[], &[], Presence::Settled),
+        (&[], &["2"], Presence::Here),
+    ] {
+        let mut tracked = tracked_in(edited("a.py", "", MEAN), raised(Severity::High));
+        let cure = follow(&tracked, Some("topic"), change(cured_with)).since.cure_by_proof();
+        tracked.events.push(FindingEvent { at: Time::now(), run: "second".to_owned(), kind: EventKind::Cured(cure) });
+        assert_eq!(follow(&tracked, Some("topic"), change(later)).presence, presence, "{cured_with:?}, {later:?}");
+    }
+}
+
+#[test]
 fn a_finding_on_a_lock_file_follows_its_package_and_new_version() {
     let summarised = |line: &str| {
         let mut file = edited("package-lock.json", "", &format!("{line}\n"));
         let summary = file.hunks[0].lines.clone();
-        file.makeup.lock = Some(std::sync::Arc::new(crate::model::LockChange { summary, ..Default::default() }));
+        file.makeup.lock = Some(std::sync::Arc::new(LockChange { summary, ..Default::default() }));
         file
     };
     let bump = "pad 1.0.0 → 1.0.2, from https://registry.example";
@@ -196,6 +223,8 @@ fn a_finding_on_a_lock_file_follows_its_package_and_new_version() {
         (bump, "pad added 1.0.2", Presence::Here),
         (bump, "pad 1.0.2, with another source or checksum", Presence::Here),
         ("pad stays at 1.0.0: now bin x.js", "pad stays at 1.0.0: now bin x.js; now dev true", Presence::Here),
+        ("the project: now overrides pad", "the project: now needs left; now overrides pad", Presence::Here),
+        ("the project: now overrides pad", "pad added 1.0.2", Presence::Gone),
         (bump, "pad 1.0.2 → 1.0.3, from https://registry.example", Presence::Gone),
         (bump, "other 1.0.0 → 1.0.2, from https://registry.example", Presence::Gone),
     ] {

@@ -9,6 +9,8 @@ use crate::model::{DiffLine, FileChange, LineKind, Sorting, Source, text};
 
 /// How far above its version an entry names its package.
 const NAME_REACH: u32 = 2;
+/// The owner of what belongs to no package. With its space, it is no package's name.
+const PROJECT: &str = "the project";
 
 pub(super) fn lines(file: &FileChange, difference: &Difference) -> Vec<DiffLine> {
     let mut added = Places::new(&file.new, file.lines(LineKind::Added).map(|line| line.new));
@@ -24,7 +26,7 @@ pub(super) fn lines(file: &FileChange, difference: &Difference) -> Vec<DiffLine>
         entries.push((kind, place, format!("{} {}{source}{script}", dependency.name, dependency.movement())));
     }
     for (name, version, changes) in &difference.rewired {
-        let owner = if name.is_empty() { "the project".to_owned() } else { format!("{name} stays at {version}") };
+        let owner = if name.is_empty() { PROJECT.to_owned() } else { format!("{name} stays at {version}") };
         entries.push((LineKind::Added, None, format!("{owner}: {}", changes.join("; "))));
     }
     if entries.is_empty() {
@@ -44,7 +46,7 @@ pub(super) fn lines(file: &FileChange, difference: &Difference) -> Vec<DiffLine>
 pub(crate) fn subject(line: &str) -> Option<(&str, &str)> {
     let head = line.split([',', ':']).next()?;
     match head.split_whitespace().collect::<Vec<_>>()[..] {
-        ["the", "project"] => None,
+        _ if head == PROJECT => Some((PROJECT, "")),
         [name, _, "→", version] | [name, "stays", "at", version] | [name, "added" | "removed", version] => {
             Some((name, version))
         }

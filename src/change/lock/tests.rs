@@ -310,6 +310,12 @@ fn another_ref_of_a_repository_is_another_source() {
                 .to_owned(),
         ),
         (
+            "package-lock.json",
+            r#"{"packages": {"": {"peerDependencies": {"pad": "github:o/pad#MORE"}}, "node_modules/pad":
+            {"version": "VERSION", "resolved": "git+ssh://git@github.com/o/pad.git#HASH"}}}"#
+                .to_owned(),
+        ),
+        (
             "pnpm-lock.yaml",
             "importers:\n  .:\n    dependencies:\n      pad: {specifier: 'github:o/pad#MORE', version: HASH}\n\
              packages:\n  pad@VERSION:\n    resolution: {repo: 'https://github.com/o/pad.git', commit: HASH}\n"
