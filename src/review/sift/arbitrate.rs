@@ -140,7 +140,7 @@ pub(crate) fn decide(cluster: &Cluster, readers: &Readers, standards: &Standards
         || cluster.ruled(Decision::Upheld).next().is_some();
     if arbitrated.claim.severity == Severity::Critical && !is_backed {
         arbitrated.overrides.push(
-            "lowered from CRITICAL to HIGH, because CRITICAL needs the support of two families or an examiner"
+            "lowered from CRITICAL to HIGH, because CRITICAL needs two families, an examiner, a check or a proof"
                 .to_owned(),
         );
         arbitrated.claim.severity = Severity::High;

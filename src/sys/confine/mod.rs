@@ -135,16 +135,7 @@ impl Cell {
 
         let (ran, has_exited) = run_until(command, self.limits.time + PATIENCE, cancel).await?;
         let outcome = fs::read(control.path().join(helper::OUTCOME)).unwrap_or_default();
-        match serde_json::from_slice(&outcome) {
-            Ok(Outcome { end, seconds, confinement }) => {
-                Ok(Ran { end, seconds, confinement: Some(confinement), ..ran })
-            }
-            Err(_) if has_exited && ran.end == End::Exited(helper::UNCONFINED.into()) => {
-                Err(Error::failure(format!("the command cannot be confined: {}", ran.output.trim())))
-            }
-            Err(_) if has_exited => Ok(Ran { end: End::Stopped("its cell was ended".to_owned()), ..ran }),
-            Err(_) => Ok(ran),
-        }
+        conclude(ran, has_exited, serde_json::from_slice(&outcome).ok())
     }
 
     /// The container's client keeps Tribunal's environment, which it needs to find its daemon.
@@ -157,6 +148,20 @@ impl Cell {
         command.args(["/bin/sh", "-c", "cd \"$1\" && exec /bin/sh -c \"$2\"", "sh"]);
         command.arg(Path::new(SCRATCH).join(&self.dir)).arg(script);
         Ok(run_until(command, self.limits.time, cancel).await?.0)
+    }
+}
+
+/// Joins what was seen of the helper with what the helper says of the command.
+fn conclude(seen: Ran, has_exited: bool, outcome: Option<Outcome>) -> Result<Ran> {
+    match outcome {
+        // A command whose output is cut off may exit before it is killed, with any code.
+        Some(outcome) if !has_exited => Ok(Ran { confinement: Some(outcome.confinement), ..seen }),
+        Some(Outcome { end, seconds, confinement }) => Ok(Ran { end, seconds, confinement: Some(confinement), ..seen }),
+        None if !has_exited => Ok(seen),
+        None if seen.end == End::Exited(helper::UNCONFINED.into()) => {
+            Err(Error::failure(format!("the command cannot be confined: {}", seen.output.trim())))
+        }
+        None => Ok(Ran { end: End::Stopped("its cell was ended".to_owned()), ..seen }),
     }
 }
 
@@ -191,4 +196,19 @@ async fn run_until(command: Command, deadline: Duration, cancel: &CancellationTo
 fn own_program() -> std::io::Result<PathBuf> {
     let running = Path::new("/proc/self/exe");
     if running.exists() { Ok(running.to_owned()) } else { std::env::current_exe() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_that_was_stopped_for_its_output_has_no_exit_code() {
+        let too_much = || End::Stopped("it printed more than 16 MiB".to_owned());
+        for (seen, has_exited, expected) in [(too_much(), false, too_much()), (End::Exited(0), true, End::Exited(10))] {
+            let seen = Ran { end: seen, output: String::new(), seconds: 1.0, confinement: None };
+            let outcome = Outcome { end: End::Exited(10), seconds: 1.0, confinement: Confinement::default() };
+            assert_eq!(conclude(seen, has_exited, Some(outcome)).unwrap().end, expected);
+        }
+    }
 }
