@@ -2,7 +2,8 @@
 
 use super::classify::{content_of, role_of};
 use super::{hunks, media};
-use crate::git::difference::{ABSENT, Difference, EXECUTABLE, End, SUBMODULE, SYMLINK};
+use crate::git::difference::{Difference, EXECUTABLE, End, SUBMODULE, SYMLINK};
+use crate::git::objects::Object;
 use crate::git::repository::Repository;
 use crate::model::{Content, Encoding, Error, FileChange, FileStatus, Makeup, Result, Source, text};
 
@@ -12,10 +13,13 @@ pub(crate) fn trees(repository: &Repository, base: &str, head: &str) -> Result<V
 
 pub(super) fn files(repository: &Repository, differences: Vec<Difference>) -> Result<Vec<FileChange>> {
     let mut files = Vec::new();
-    for difference in differences {
-        let Difference { path, old_path, old: old_end, new: new_end } = difference;
-        let old = Version::read(repository, old_path.as_ref().unwrap_or(&path), &old_end)?;
-        let new = Version::read(repository, &path, &new_end)?;
+    let ends = differences.iter().flat_map(|difference| [&difference.old, &difference.new]);
+    let ids: Vec<&str> = ends.filter(|end| end.is_blob()).map(|end| end.id.as_str()).collect();
+    let mut blobs = repository.blobs(&ids);
+    for difference in &differences {
+        let Difference { path, old_path, old: old_end, new: new_end } = difference.clone();
+        let old = Version::read(&mut blobs, old_path.as_ref().unwrap_or(&path), &old_end)?;
+        let new = Version::read(&mut blobs, &path, &new_end)?;
         let (status, content) = match (&old, &new) {
             (None, Some(new)) => (FileStatus::Added, new.content),
             (Some(old), None) => (FileStatus::Deleted, old.content),
@@ -55,14 +59,14 @@ impl Version {
         Self { content, source: Source::Absent, encoding: None, medium: None }
     }
 
-    fn read(repository: &Repository, path: &str, End { mode, id }: &End) -> Result<Option<Self>> {
-        match mode.as_str() {
-            ABSENT => return Ok(None),
-            SUBMODULE => return Ok(Some(Self::without_text(Content::Submodule))),
-            _ => {}
+    /// Takes the next of `blobs`, if this end has one.
+    fn read(blobs: &mut impl Iterator<Item = Result<Option<Object>>>, path: &str, end: &End) -> Result<Option<Self>> {
+        let End { mode, id } = end;
+        if !end.is_blob() {
+            return Ok((mode == SUBMODULE).then(|| Self::without_text(Content::Submodule)));
         }
-        let blob =
-            repository.object(id)?.ok_or_else(|| Error::failure(format!("git lacks the content of {path} ({id})")))?;
+        let blob = blobs.next().transpose()?.flatten().filter(|blob| blob.id == *id);
+        let blob = blob.ok_or_else(|| Error::failure(format!("git lacks the content of {path} ({id})")))?;
         let content = match content_of(path, &blob.bytes, mode == EXECUTABLE) {
             Content::Text if !blob.is_whole => Content::TooLarge,
             Content::Text if mode == SYMLINK => Content::Symlink,

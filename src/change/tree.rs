@@ -62,10 +62,6 @@ impl Tree for GitTree {
         Ok(self.paths.get_or_init(|| entries.iter().map(|entry| entry.path.clone()).collect()).clone())
     }
 
-    fn exists(&self, path: &str) -> Result<bool> {
-        Ok(self.object(path)?.is_some())
-    }
-
     fn read(&self, path: &str) -> Result<Source> {
         let blob = self.object(path)?;
         let blob =

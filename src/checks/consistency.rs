@@ -4,13 +4,12 @@ use std::collections::hash_map::{Entry, HashMap};
 
 use super::Scene;
 use super::observed::{Flag, Observed};
-use super::repo::starting_with;
 use super::unit::Unit;
 use crate::change::classify::{extension, folder, role_of};
 use crate::change::syntax::Language::{self, C, Go, Java, JavaScript, Python, Ruby, Rust};
 use crate::change::syntax::Layers;
 use crate::model::pattern::Pattern;
-use crate::model::{Category, Result, Severity, Source, Tree};
+use crate::model::{Category, Result, Severity, Source, Tree, starting_with};
 
 const MAJORITY_PERCENT: usize = 70;
 /// Fewer examples than this make no pattern.

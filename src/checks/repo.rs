@@ -17,12 +17,6 @@ pub(super) fn exists<'a>(paths: &'a [String], path: &str) -> Option<&'a str> {
     paths.get(paths.binary_search_by(|known| known.as_str().cmp(path)).ok()?).map(String::as_str)
 }
 
-/// The sorted `paths` that start with `prefix`.
-pub(super) fn starting_with<'a>(paths: &'a [String], prefix: &str) -> &'a [String] {
-    let rest = &paths[paths.partition_point(|path| path.as_str() < prefix)..];
-    &rest[..rest.partition_point(|path| path.starts_with(prefix))]
-}
-
 /// Whether `tail` is the last whole components of `path`.
 pub(super) fn is_suffix(path: &str, tail: &str) -> bool {
     path.strip_suffix(tail).is_some_and(|start| start.is_empty() || start.ends_with('/'))

@@ -35,11 +35,9 @@ pub(super) fn run(place: &Place, args: &ReviewArgs) -> Result<Exit> {
         return print_plan(place, &scope, args);
     }
 
-    let question = Question::of_scope(&scope);
+    let question = args.gate.then(|| Question::of_scope(&scope));
     let (report, store) = run_and_print(place, scope, args)?;
-    if !args.gate {
-        return Ok(Exit::of_review(report.verdict));
-    }
+    let Some(question) = question else { return Ok(Exit::of_review(report.verdict)) };
     Ok(super::gate::exit_after_review(&gate::after_review(&store, &question, &report)?, report.verdict))
 }
 

@@ -23,6 +23,13 @@ pub(crate) struct End {
     pub(crate) id: String,
 }
 
+impl End {
+    /// Whether it is a file or a link, whose content git has.
+    pub(crate) fn is_blob(&self) -> bool {
+        ![ABSENT, SUBMODULE].contains(&self.mode.as_str())
+    }
+}
+
 impl Difference {
     /// What would undo it.
     pub(super) fn reversed(&self) -> Self {

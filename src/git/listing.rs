@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::difference::{ABSENT, Difference, EXECUTABLE, SUBMODULE, SYMLINK};
+use super::difference::{Difference, EXECUTABLE, SYMLINK};
 use super::overlay::Git;
 use crate::model::{Result, Sorting, text};
 use crate::sys::cache::LARGE_TREE;
@@ -77,7 +77,7 @@ fn amended(known: &[Entry], differences: &[Difference]) -> Arc<[Entry]> {
     let changed: HashSet<&str> =
         differences.iter().flat_map(|it| it.old_path.iter().chain([&it.path])).map(String::as_str).collect();
     let kept = known.iter().filter(|entry| !changed.contains(entry.path.as_str())).cloned();
-    let files = differences.iter().filter(|difference| ![ABSENT, SUBMODULE].contains(&difference.new.mode.as_str()));
+    let files = differences.iter().filter(|difference| difference.new.is_blob());
     let new = files.map(|Difference { new, path, .. }| Entry {
         is_link: new.mode == SYMLINK,
         is_executable: new.mode == EXECUTABLE,

@@ -47,8 +47,8 @@ impl ObjectReader {
     }
 
     /// Asks for many at once, which spares a round trip for each. `ids` must fit in a pipe.
-    pub(crate) fn read_all<'a>(&mut self, ids: impl Iterator<Item = &'a str>) -> Result<Vec<Option<Object>>> {
-        let requests: Vec<String> = ids.map(|id| format!("{id}\n")).collect();
+    pub(super) fn read_all(&mut self, ids: &[&str]) -> Result<Vec<Option<Object>>> {
+        let requests: Vec<String> = ids.iter().map(|id| format!("{id}\n")).collect();
         let sent = self.requests.write_all(requests.concat().as_bytes());
         let replies = sent.and_then(|()| requests.iter().map(|_| self.reply()).collect());
         replies.map_err(|cause| unreadable("the files of a tree", cause))

@@ -103,17 +103,22 @@ impl Repository {
         entries: &[&Entry],
         mut visit: impl FnMut(&Entry, Option<&[u8]>) -> Result<bool>,
     ) -> Result<()> {
-        const AT_ONCE: usize = 16;
-        for entries in entries.chunks(AT_ONCE) {
-            let ids = entries.iter().map(|entry| entry.id.as_str());
-            let blobs = self.objects()?.read_all(ids)?;
-            for (entry, blob) in entries.iter().zip(blobs) {
-                if !visit(entry, blob.as_ref().filter(|blob| blob.is_whole).map(|blob| blob.bytes.as_slice()))? {
-                    return Ok(());
-                }
+        let ids: Vec<&str> = entries.iter().map(|entry| entry.id.as_str()).collect();
+        for (entry, blob) in entries.iter().zip(self.blobs(&ids)) {
+            if !visit(entry, blob?.as_ref().filter(|blob| blob.is_whole).map(|blob| blob.bytes.as_slice()))? {
+                break;
             }
         }
         Ok(())
+    }
+
+    /// One item for each id, in order. They are read a few at a time, as they are needed.
+    pub(crate) fn blobs(&self, ids: &[&str]) -> impl Iterator<Item = Result<Option<Object>>> {
+        const AT_ONCE: usize = 16;
+        ids.chunks(AT_ONCE).flat_map(|ids| match self.objects().and_then(|mut reader| reader.read_all(ids)) {
+            Ok(blobs) => blobs.into_iter().map(Ok).collect::<Vec<_>>(),
+            Err(error) => ids.iter().map(|_| Err(error.clone())).collect(),
+        })
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<Option<Revision>> {

@@ -28,7 +28,7 @@ impl Pattern {
 
     fn regex(&self) -> &Regex {
         self.compiled.get_or_init(|| {
-            // Most patterns see a few short lines, too few to repay building a whole DFA.
+            // Whole DFAs are compiled in only for the tests' dependencies. A few short lines do not repay building one.
             let engines = Regex::config().dfa(false).utf8_empty(false);
             let ascii = syntax::Config::new().unicode(false).utf8(false);
             Regex::builder().configure(engines).syntax(ascii).build(self.source).expect("built-in patterns are valid")

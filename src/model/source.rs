@@ -65,9 +65,9 @@ pub(crate) trait Tree: Send + Sync {
 
     /// Whether `path` exists, as either a file or a folder.
     fn exists(&self, path: &str) -> Result<bool> {
-        let is_in =
-            |known: &String| known.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        Ok(self.paths()?.iter().any(is_in))
+        let paths = self.paths()?;
+        let is_file = starting_with(&paths, path).first().is_some_and(|first| first == path);
+        Ok(is_file || !starting_with(&paths, &format!("{path}/")).is_empty())
     }
 
     /// Reads a file. One that is missing, binary or too large gives [`Source::Absent`].
@@ -84,5 +84,29 @@ pub(crate) trait Tree: Send + Sync {
     /// Whether `word` is known, without a search, to occur in more than `files` files.
     fn is_common(&self, _word: &str, _files: usize) -> bool {
         false
+    }
+}
+
+/// The sorted `paths` that start with `prefix`.
+pub(crate) fn starting_with<'a>(paths: &'a [String], prefix: &str) -> &'a [String] {
+    let rest = &paths[paths.partition_point(|path| path.as_str() < prefix)..];
+    &rest[..rest.partition_point(|path| path.starts_with(prefix))]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Tree;
+    use crate::testing::Files;
+
+    #[test]
+    fn a_path_exists_as_a_file_or_a_folder_and_not_as_the_start_of_a_name() {
+        let files = ["docs-old/a.md", "docs.md", "docs/deep/b.md", "source.py"];
+        let tree = Files(files.iter().map(|path| (path.to_string(), String::new())).collect());
+        for path in ["docs", "docs/deep", "docs.md", "docs/deep/b.md", "source.py"] {
+            assert!(tree.exists(path).unwrap(), "{path}");
+        }
+        for path in ["", "doc", "docs/", "docs/deep/b", "source", "source.py/x", "./docs"] {
+            assert!(!tree.exists(path).unwrap(), "{path}");
+        }
     }
 }

@@ -28,7 +28,7 @@ use crate::engine::{Caller, CallerOptions, Ledger, Pool, Workspace};
 use crate::model::{Claim, Error, Event, Events, Report, Result, RubricSource, RunDiff, Stage, Time, Verdict};
 use crate::report;
 use crate::store::Store;
-use crate::sys::task::blocking;
+use crate::sys::task::{blocking, discard};
 
 /// What outlives a single review.
 pub(crate) struct Services {
@@ -89,15 +89,16 @@ async fn run_stages(scope: Scope, services: &Services) -> Result<Finished> {
     let store = &*services.store;
     let caller = caller(&scope, services, &run);
     let earlier = store.history(&scope.change().repository, &scope.lineage())?.unwrap_or_default();
-    let inspection = tokio::spawn(inspect(scope.clone(), services.cancel.clone()));
 
     enter(Stage::Rubric)?;
-    let ((chosen, rubric_warning), materials, lessons) = tokio::join!(
-        rubric::choose(&scope, &earlier, &caller, &run),
-        gather_materials(&scope, &services.pool),
-        learn(&scope, services)
-    );
-    let ((context, export), lessons) = (materials?, lessons?);
+    // The engines wait for the materials and not for the checks, so the materials get the cores first.
+    let prepare = async {
+        let materials = gather_materials(&scope, &services.pool).await;
+        materials.map(|materials| (materials, tokio::spawn(inspect(scope.clone(), services.cancel.clone()))))
+    };
+    let ((chosen, rubric_warning), prepared, lessons) =
+        tokio::join!(rubric::choose(&scope, &earlier, &caller, &run), prepare, learn(&scope, services));
+    let (((context, export), inspection), lessons) = (prepared?, lessons?);
     let standards = Standards::of(&scope, &lessons);
     enter(Stage::FanOut)?;
     let rubric_yaml = serde_yaml::to_string(&chosen.rubric)
@@ -173,14 +174,17 @@ async fn run_stages(scope: Scope, services: &Services) -> Result<Finished> {
     let shared = services.store.clone();
     let memos = [session.memos.take(), audit::marks(&scope, &readers, &run)].concat();
     let diff = RunDiff::new(scope.change(), &chosen.rubric);
-    let report =
-        blocking(move || shared.save_run(&finished, &diff, &history, &memos, &outcomes).map(|()| finished.report))
-            .await?;
-    tracing::info!(run, verdict = %report.verdict, "review finished");
     let is_recorded = matches!(scope.options.answers, Answers::Engines { record: true, .. });
     let recording =
         is_recorded.then(|| Recording::new(&scope.unmasked.change, &scope.panel, chosen.clone(), caller.tape()));
     let claims = reviews.iter().map(|review| (review.engine.name.clone(), review.claims.clone())).collect();
+
+    let saving = blocking(move || shared.save_run(&finished, &diff, &history, &memos, &outcomes).map(|()| finished));
+    // Ending git and deleting scratch files takes as long as saving the run.
+    drop(session);
+    let (saved, _) = tokio::join!(saving, discard((scope, export)));
+    let report = saved?.report;
+    tracing::info!(run, verdict = %report.verdict, "review finished");
     Ok(Finished { report, recording, claims })
 }
 

@@ -19,14 +19,14 @@ pub(super) use scopes::{has_hidden_names, has_parent, inherits};
 pub(super) use standard::{is_built_in, is_standard_module};
 
 use super::observed::{Flag, Observed};
-use super::repo::{Mentions, holds, is_suffix, starting_with, stem};
+use super::repo::{Mentions, holds, is_suffix, stem};
 use super::unit::{Unit, is_sample};
 use super::version::Version;
 use super::{Scene, deps};
 use crate::change::classify::{folder, role_of};
 use crate::change::syntax::{Language, Node};
 use crate::model::pattern::{re, words};
-use crate::model::{Category, FileRole, Result, Severity, Tree};
+use crate::model::{Category, FileRole, Result, Severity, Tree, starting_with};
 
 /// A finding, unless the repository turns out to know the name.
 struct Suspect<'a> {

@@ -14,10 +14,9 @@ use origin::Origins;
 
 use super::Scene;
 use super::observed::{Flag, Observed};
-use super::repo::starting_with;
 use super::unit::{Unit, any_between};
 use crate::change::syntax::{Node, Parsed};
-use crate::model::{Error, Hunk, LineKind, Result, Tree, text};
+use crate::model::{Error, Hunk, LineKind, Result, Tree, starting_with, text};
 
 const FOLDER: &str = ".tribunal/rules/";
 /// An edit inside a longer match does not introduce that match.

@@ -55,7 +55,7 @@ fn operation(route: &Route, types: &mut SchemaGenerator) -> Value {
     let mut parameters: Vec<Value> = in_path
         .map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}))
         .collect();
-    let mut operation = json!({"summary": route.summary, "security": [{"token": [route.permission]}]});
+    let mut operation = json!({"summary": route.summary, "security": [{"token": route.scopes}]});
     let mut response = json!({"description": route.status.canonical_reason()});
     match route.payload {
         Payload::Other(media_type) => response["content"] = json!({media_type: {}}),

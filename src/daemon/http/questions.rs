@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::route::{Call, Route};
 use super::runs::run_of;
-use crate::daemon::problem::{Outcome, Problem};
+use crate::daemon::problem::Outcome;
 use crate::model::Consultation;
 use crate::model::Permission::{Read, Submit};
 use crate::model::wire::NewQuestion;
@@ -13,17 +13,14 @@ use crate::review::conversation::{Inquiry, Topic};
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        Route::json("POST /v1/reviews/{id}/questions", Submit, StatusCode::CREATED, "Ask about a finding", ask),
+        // The answer can quote any of the code.
+        Route::json("POST /v1/reviews/{id}/questions", Submit, StatusCode::CREATED, "Ask about a finding", ask)
+            .also_needs(Read),
         Route::json("GET /v1/reviews/{id}/questions", Read, StatusCode::OK, "What was asked, and the answers", list),
     ]
 }
 
 fn ask(call: &Call, NewQuestion { finding, question, reexamine, engine }: NewQuestion) -> Outcome<Consultation> {
-    // The answer can quote any of the code.
-    if !call.scopes.contains(&Read) {
-        let message = format!("the token `{}` lacks the scope `{Read}`", call.actor);
-        return Err(Problem::new(StatusCode::FORBIDDEN, message));
-    }
     let inquiry = Inquiry { engine, reexamine, ..Inquiry::new(question, call.actor.clone()) };
     Ok(call.daemon.consult(topic(call, &finding)?, inquiry, None)?)
 }

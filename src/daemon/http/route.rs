@@ -54,7 +54,8 @@ pub(super) enum Payload {
 pub(super) struct Route {
     pub(super) method: Method,
     pub(super) path: &'static str,
-    pub(super) permission: Permission,
+    /// A token must have all of these.
+    pub(super) scopes: Vec<Permission>,
     pub(super) status: StatusCode,
     pub(super) summary: &'static str,
     pub(super) payload: Payload,
@@ -66,7 +67,6 @@ pub(super) struct Call {
     pub(super) daemon: Arc<Daemon>,
     /// The name of the token.
     pub(super) actor: String,
-    pub(super) scopes: Vec<Permission>,
     /// The parameter in the path, if it has one.
     pub(super) id: String,
     pub(super) headers: HeaderMap,
@@ -111,7 +111,8 @@ impl Route {
             #[cfg(test)]
             output: schemars::SchemaGenerator::subschema_for::<O>,
         };
-        Self { method, path, permission, status, summary, payload, handler: serve(filter, Arc::new(answer)) }
+        let handler = serve(filter, Arc::new(answer));
+        Self { method, path, scopes: vec![permission], status, summary, payload, handler }
     }
 
     /// A route for reading whose answer is not one JSON value of a known type.
@@ -122,13 +123,17 @@ impl Route {
         handler: impl Handler<T, Arc<Daemon>>,
     ) -> Self {
         let (method, filter, path) = parse(line);
-        let (permission, payload) = (Permission::Read, Payload::Other(media_type));
-        Self { method, path, permission, status: StatusCode::OK, summary, payload, handler: on(filter, handler) }
+        let (scopes, payload) = (vec![Permission::Read], Payload::Other(media_type));
+        Self { method, path, scopes, status: StatusCode::OK, summary, payload, handler: on(filter, handler) }
+    }
+
+    pub(super) fn also_needs(mut self, scope: Permission) -> Self {
+        self.scopes.push(scope);
+        self
     }
 
     pub(super) fn add_to(self, router: Router<Arc<Daemon>>) -> Router<Arc<Daemon>> {
-        router
-            .route(self.path, self.handler.route_layer(middleware::from_fn_with_state(self.permission, require_scope)))
+        router.route(self.path, self.handler.route_layer(middleware::from_fn_with_state(self.scopes, require_scopes)))
     }
 }
 
@@ -140,8 +145,7 @@ fn serve(filter: MethodFilter, answer: Arc<Answer>) -> MethodRouter<Arc<Daemon>>
             RawPathParams::from_request_parts(&mut parts, &()).await.map_err(|it| Error::input(it.body_text()))?;
         let id = parameters.iter().next().map(|(_, value)| value.to_owned()).unwrap_or_default();
         let body = read_body(body, MAX_BODY).await?;
-        let Grant { name: actor, scopes, .. } = grant;
-        let call = Call { daemon: daemon.clone(), actor, scopes, id, headers: parts.headers };
+        let call = Call { daemon: daemon.clone(), actor: grant.name, id, headers: parts.headers };
         daemon.blocking(move |_| answer(&call, &parts.uri, &body)).await
     })
 }
@@ -154,16 +158,16 @@ fn json_response(status: StatusCode, json: serde_json::Result<Vec<u8>>) -> Outco
     Ok((status, [(header::CONTENT_TYPE, "application/json")], json).into_response())
 }
 
-async fn require_scope(
-    State(needed): State<Permission>,
+async fn require_scopes(
+    State(needed): State<Vec<Permission>>,
     Extension(grant): Extension<Grant>,
     request: Request,
     next: Next,
 ) -> Outcome<Response> {
-    if !grant.scopes.contains(&needed) {
+    if let Some(missing) = needed.iter().find(|scope| !grant.scopes.contains(scope)) {
         return Err(Problem::new(
             StatusCode::FORBIDDEN,
-            format!("the token `{}` lacks the scope `{needed}`", grant.name),
+            format!("the token `{}` lacks the scope `{missing}`", grant.name),
         ));
     }
     Ok(next.run(request).await)

@@ -56,7 +56,7 @@ impl World {
     }
 
     fn git(&self, commands: &str) {
-        let mut shell = Command::new("sh");
+        let mut shell = Command::new("/bin/sh");
         shell
             .args(["-ec", &format!("git {commands}")])
             .current_dir(self.repo())

@@ -133,9 +133,9 @@ impl Cell {
         let mut command = Command::new(own_program().map_err(unwritable)?);
         command.arg(helper::ENTER).arg(control.path()).current_dir("/").env_clear();
 
-        let (ran, has_exited) = run_until(command, self.limits.time + PATIENCE, cancel).await?;
+        let seen = run_until(command, self.limits.time + PATIENCE, cancel).await?;
         let outcome = fs::read(control.path().join(helper::OUTCOME)).unwrap_or_default();
-        conclude(ran, has_exited, serde_json::from_slice(&outcome).ok())
+        conclude(seen, serde_json::from_slice(&outcome).ok())
     }
 
     /// The container's client keeps Tribunal's environment, which it needs to find its daemon.
@@ -147,26 +147,34 @@ impl Cell {
         command.args(self.variables.iter().map(|(name, value)| format!("{name}={value}")));
         command.args(["/bin/sh", "-c", "cd \"$1\" && exec /bin/sh -c \"$2\"", "sh"]);
         command.arg(Path::new(SCRATCH).join(&self.dir)).arg(script);
-        Ok(run_until(command, self.limits.time, cancel).await?.0)
+        let (Seen::Exited(ran) | Seen::Halted(ran)) = run_until(command, self.limits.time, cancel).await?;
+        Ok(ran)
     }
+}
+
+/// How a program ended, as Tribunal saw it from outside.
+enum Seen {
+    Exited(Ran),
+    /// Tribunal ended it, for its time or its output.
+    Halted(Ran),
 }
 
 /// Joins what was seen of the helper with what the helper says of the command.
-fn conclude(seen: Ran, has_exited: bool, outcome: Option<Outcome>) -> Result<Ran> {
-    match outcome {
+fn conclude(seen: Seen, outcome: Option<Outcome>) -> Result<Ran> {
+    match (seen, outcome) {
         // A command whose output is cut off may exit before it is killed, with any code.
-        Some(outcome) if !has_exited => Ok(Ran { confinement: Some(outcome.confinement), ..seen }),
-        Some(Outcome { end, seconds, confinement }) => Ok(Ran { end, seconds, confinement: Some(confinement), ..seen }),
-        None if !has_exited => Ok(seen),
-        None if seen.end == End::Exited(helper::UNCONFINED.into()) => {
-            Err(Error::failure(format!("the command cannot be confined: {}", seen.output.trim())))
+        (Seen::Halted(ran), outcome) => Ok(Ran { confinement: outcome.map(|it| it.confinement), ..ran }),
+        (Seen::Exited(ran), Some(Outcome { end, seconds, confinement })) => {
+            Ok(Ran { end, seconds, confinement: Some(confinement), ..ran })
         }
-        None => Ok(Ran { end: End::Stopped("its cell was ended".to_owned()), ..seen }),
+        (Seen::Exited(ran), None) if ran.end == End::Exited(helper::UNCONFINED.into()) => {
+            Err(Error::failure(format!("the command cannot be confined: {}", ran.output.trim())))
+        }
+        (Seen::Exited(ran), None) => Ok(Ran { end: End::Stopped("its cell was ended".to_owned()), ..ran }),
     }
 }
 
-/// Also says whether the program ended by itself.
-async fn run_until(command: Command, deadline: Duration, cancel: &CancellationToken) -> Result<(Ran, bool)> {
+async fn run_until(command: Command, deadline: Duration, cancel: &CancellationToken) -> Result<Seen> {
     let (stop, started) = (cancel.child_token(), Instant::now());
     let mut running = std::pin::pin!(process::run_keeping_output(command, "", &stop));
     let finished = tokio::time::timeout(deadline, &mut running).await;
@@ -182,14 +190,14 @@ async fn run_until(command: Command, deadline: Duration, cancel: &CancellationTo
     if cancel.is_cancelled() {
         return Err(Error::interrupted());
     }
-    let has_exited = ended.is_ok();
+    let seen = if ended.is_ok() { Seen::Exited } else { Seen::Halted };
     let end = match ended {
         Ok(status) => status.into(),
         Err(Halt::Cancelled) => End::TimedOut,
         Err(Halt::Failed(cause)) => End::Stopped(cause),
     };
     let output = [stdout.trim_end(), stderr.trim_end()].join("\n");
-    Ok((Ran { end, output, seconds: started.elapsed().as_secs_f64(), confinement: None }, has_exited))
+    Ok(seen(Ran { end, output, seconds: started.elapsed().as_secs_f64(), confinement: None }))
 }
 
 /// On Linux this still names the running program after an upgrade has replaced its file.
@@ -205,10 +213,11 @@ mod tests {
     #[test]
     fn a_command_that_was_stopped_for_its_output_has_no_exit_code() {
         let too_much = || End::Stopped("it printed more than 16 MiB".to_owned());
-        for (seen, has_exited, expected) in [(too_much(), false, too_much()), (End::Exited(0), true, End::Exited(10))] {
-            let seen = Ran { end: seen, output: String::new(), seconds: 1.0, confinement: None };
+        let ran = |end| Ran { end, output: String::new(), seconds: 1.0, confinement: None };
+        let cases = [(Seen::Halted(ran(too_much())), too_much()), (Seen::Exited(ran(End::Exited(0))), End::Exited(10))];
+        for (seen, expected) in cases {
             let outcome = Outcome { end: End::Exited(10), seconds: 1.0, confinement: Confinement::default() };
-            assert_eq!(conclude(seen, has_exited, Some(outcome)).unwrap().end, expected);
+            assert_eq!(conclude(seen, Some(outcome)).unwrap().end, expected);
         }
     }
 }

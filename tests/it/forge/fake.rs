@@ -16,6 +16,7 @@ use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 use super::app::App;
 use super::pipelines::Pipelines;
 use super::{github, gitlab};
+use crate::support::program;
 
 pub(crate) const PEOPLE: [&str; 4] = ["guest", "dev", "lead", "bot"];
 
@@ -179,7 +180,8 @@ impl State {
     }
 
     pub(super) fn git(&self, args: &[&str]) -> String {
-        let output = Command::new("git").env_clear().arg("--git-dir").arg(&self.bare).args(args).output().unwrap();
+        let output =
+            Command::new(program("git")).env_clear().arg("--git-dir").arg(&self.bare).args(args).output().unwrap();
         String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
     }
 

@@ -89,10 +89,8 @@ impl World {
     }
 
     /// A program in the repository, with nothing of this machine's environment.
-    pub(crate) fn sealed(&self, program: impl AsRef<Path>) -> Command {
-        // To search a PATH of the child's own, the standard library would copy this whole process.
-        let found = which::which_in(program.as_ref(), Some(PATH), self.path("repo"));
-        let mut command = Command::new(found.as_deref().unwrap_or(program.as_ref()));
+    pub(crate) fn sealed(&self, name: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program(name));
         command.env_clear().current_dir(self.path("repo")).stdin(Stdio::null());
         command.envs([("PATH", PATH), ("LANG", "C.UTF-8"), ("GIT_CONFIG_NOSYSTEM", "1")]);
         for (variable, folder) in
@@ -155,6 +153,12 @@ impl Ran {
             "expected exit {code} and `{message}`: {self:#?}"
         );
     }
+}
+
+/// Finds a program beforehand. To search a PATH of the child's own, the standard library would copy this whole process.
+pub(crate) fn program(name: impl AsRef<Path>) -> PathBuf {
+    let name = name.as_ref();
+    which::which_in_global(name, Some(PATH)).ok().and_then(|mut found| found.next()).unwrap_or_else(|| name.to_owned())
 }
 
 /// The program under test. A runner that has moved it names it in the environment.
