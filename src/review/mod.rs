@@ -17,6 +17,8 @@ mod history;
 #[cfg(test)]
 mod model_test;
 mod open;
+#[cfg(test)]
+mod panel_tests;
 mod pipeline;
 mod prepare;
 mod sift;

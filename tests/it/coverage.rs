@@ -211,22 +211,6 @@ fn a_file_that_is_not_utf8_is_named_in_a_warning() {
 }
 
 #[test]
-fn no_prompt_exceeds_the_window_however_long_one_line_is() {
-    let world = World::with_change();
-    let line: String = (0..4000).map(|number| format!("function f{number}(a){{return a}};")).collect();
-    world.write("app.min.js", &line).write("huge.js", line.repeat(4)).commit("Bundle");
-    let models = Models::seat(&world, &["a"]);
-    world.config(&models.engines(&["a"]).replace("family:", "context_tokens: 8000, family:"));
-    models.find("a", &[finding(json!({"path": "app.min.js", "line": 1, "quote": "function f7(a)"}))]);
-    let report = world.review(&["--base", "main"]);
-    assert_eq!(coverage(&report), [("app.min.js", "READ"), ("huge.js", "UNREAD"), ("src/stats.py", "READ")]);
-    let calls = models.take_calls();
-    assert!(calls.iter().all(|call| call.prompt.len() <= 18_000));
-    assert!(calls.iter().any(|call| call.role == "review" && call.prompt.contains("f3999(a)")));
-    assert!(calls.iter().any(|call| call.role == "verify"));
-}
-
-#[test]
 fn a_notebook_is_reviewed_as_its_source() {
     let world = World::with_change();
     let cell = json!({"cell_type": "code", "outputs": [{"text": vec!["a row\n"; 3000]}], "source": ["plot(\"a\")"]});

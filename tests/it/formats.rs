@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::daemon::Daemon;
-use crate::support::{DEFECT_LINE, Models, Ran, STATS_WITH_MEAN, World, column, finding, validator};
+use crate::support::{Models, Ran, STATS_WITH_MEAN, World, column, finding, validator};
 
 const FORMATS: [&str; 5] = ["sarif", "rdjson", "github", "gitlab", "html"];
 const HOSTILE: &str = "</style></pre><script>alert(1)</script><img src=x onerror=\"x\"> @team [a](https://example.com) \
@@ -42,54 +42,6 @@ fn sarif_run(world: &World) -> Value {
 }
 
 #[test]
-fn each_format_gives_a_finding_its_place_and_weight() {
-    let (world, _models) = reviewed(&[finding(json!({})), finding(json!({"path": "ghost.py"}))]);
-    let id = show(&world, "json").json()["findings"][0]["id"].clone();
-
-    let run = sarif_run(&world);
-    assert_eq!(
-        (column(&run["results"], "level"), column(&run["results"], "ruleId")),
-        (vec!["error"], vec!["correctness"])
-    );
-    assert_eq!(
-        run["results"][0]["locations"][0]["physicalLocation"],
-        json!({"artifactLocation": {"uri": "src/stats.py"}, "region": {"startLine": 6, "endLine": 6}})
-    );
-    assert_eq!(run["invocations"][0]["executionSuccessful"], true);
-
-    let diagnostics = show(&world, "rdjson").json()["diagnostics"].take();
-    assert_eq!(column(&diagnostics, "severity"), ["ERROR"]);
-    assert_eq!(
-        diagnostics[0]["location"],
-        json!({"path": "src/stats.py", "range": {"start": {"line": 6}, "end": {"line": 6}}})
-    );
-
-    let issues = show(&world, "gitlab").json();
-    assert_eq!(column(&issues, "description"), ["Division by zero for an empty list"]);
-    assert_eq!(
-        [
-            &issues[0]["fingerprint"],
-            &issues[0]["severity"],
-            &issues[0]["check_name"],
-            &issues[0]["location"]["lines"]["begin"]
-        ],
-        [&id, &json!("critical"), &json!("tribunal/correctness"), &json!(DEFECT_LINE)]
-    );
-
-    let annotations = show(&world, "github").stdout;
-    assert!(
-        annotations.starts_with("::error file=src/stats.py,line=6,endLine=6,title=Division by zero"),
-        "{annotations}"
-    );
-    let page = show(&world, "html").stdout;
-    for part in
-        ["<h1>REQUEST CHANGES", "Division by zero", "len(values)", "ghost.py is not in the change", "light-dark("]
-    {
-        assert!(page.contains(part), "{part} in {page}");
-    }
-}
-
-#[test]
 fn a_fingerprint_outlives_rewording_and_moved_lines() {
     let (world, models) = reviewed(&[finding(json!({}))]);
     let before = sarif_run(&world)["results"][0].take();
@@ -100,54 +52,6 @@ fn a_fingerprint_outlives_rewording_and_moved_lines() {
     assert!(before["partialFingerprints"]["tribunal/v1"].is_string() && before["locations"] != after["locations"]);
     assert_eq!(before["partialFingerprints"], after["partialFingerprints"]);
     assert_eq!(after["partialFingerprints"]["primaryLocationLineHash"], before["fingerprints"]["tribunal/v1"]);
-}
-
-#[test]
-fn only_a_whole_approval_looks_clean() {
-    let (world, models) = reviewed(&[]);
-    let entries = || {
-        let annotations = show(&world, "github").stdout;
-        let problems: Vec<&str> = annotations.lines().filter(|line| !line.starts_with("::notice")).collect();
-        let lists = [
-            sarif_run(&world)["results"].take(),
-            show(&world, "rdjson").json()["diagnostics"].take(),
-            show(&world, "gitlab").json(),
-            json!(problems),
-        ];
-        lists.map(|list| list.to_string())
-    };
-    assert_eq!(entries(), ["[]"; 4]);
-    let assert_says = |words: &str, has_finished: bool| {
-        for text in entries().into_iter().chain([show(&world, "html").stdout]) {
-            assert!(text.contains(words), "{words} in {text}");
-        }
-        assert_eq!(sarif_run(&world)["invocations"][0]["executionSuccessful"], has_finished);
-    };
-
-    world.review(&["--checks-only"]);
-    assert_says("only the checks ran", true);
-    models.on("b", "review", |_| json!(401));
-    assert_eq!(world.review(&["--no-cache"])["verdict"], "NEEDS_HUMAN");
-    assert_says("fewer than 2 model families", false);
-    world.config(&format!("{}panel: [a, b]\ngate: {{min_families: 1}}", models.engines(&["a", "b"])));
-    assert_eq!(world.review(&["--no-cache"])["verdict"], "APPROVE");
-    assert_says("401", false);
-    models.on("a", "review", |_| json!(401));
-    assert_eq!(world.run(&["review", "--no-cache", "--format", "sarif"]).code, Some(4));
-    assert_says("no engine gave a usable review", false);
-}
-
-#[test]
-fn a_finding_in_removed_code_is_not_put_on_a_line_of_the_head() {
-    let world = World::with_base(&[("src/pay.py", "def pay(amount):\n    assert amount > 0\n    return amount\n")]);
-    world.write("src/pay.py", "def pay(amount):\n    return amount\n").commit("Simplify");
-    let removed =
-        json!({"path": "src/pay.py", "line": 2, "quote": "    assert amount > 0", "title": "The guard is gone"});
-    let models = Models::seat(&world, &["a", "b"]);
-    models.find("a b", &[finding(removed)]);
-    let annotations = world.run(&["review", "--format", "github"]).stdout;
-    assert!(annotations.contains("::error file=src/pay.py,title=The guard is gone"), "{annotations}");
-    assert!(annotations.contains("at line 2 of the base"));
 }
 
 #[test]
@@ -207,25 +111,6 @@ fn the_job_summary_is_appended_once_and_only_for_github() {
     assert_eq!(show(&["show", "--format", "sarif"]), "Earlier\n");
     let text = show(&["show", "--format", "github", "--output", "github=../annotations"]);
     assert!(text.starts_with("Earlier\n## Tribunal: REQUEST_CHANGES") && text.matches("## Tribunal").count() == 1);
-}
-
-#[test]
-fn a_job_summary_that_would_be_dropped_is_cut_to_fit() {
-    let world = World::with_change();
-    let long = "&".repeat(4000);
-    let in_a_new_file = |number: u32| {
-        let (path, quote) = (format!("src/limit_{number}.py"), format!("LIMIT = {number}"));
-        world.write(&path, format!("{quote}\n"));
-        finding(json!({"path": path, "line": 1, "quote": quote, "rationale": long, "fix": long}))
-    };
-    let models = Models::seat(&world, &["a", "b"]);
-    models.find("a b", &(0..40).map(in_a_new_file).collect::<Vec<_>>());
-    let summary = world.file("summary.md", "");
-    let mut command = world.command(&["review", "--format", "github", "--output", "markdown=../all.md"]);
-    assert!(command.env("GITHUB_STEP_SUMMARY", &summary).output().unwrap().status.success());
-    let (all, text) = (fs::read(world.path("all.md")).unwrap(), fs::read_to_string(summary).unwrap());
-    assert!(all.len() > 1 << 20 && text.len() < 1 << 20, "{} and {}", all.len(), text.len());
-    assert!(text.contains("findings did not fit here"));
 }
 
 #[test]

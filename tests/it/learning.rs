@@ -136,62 +136,6 @@ fn dismissing_a_fake_secret_does_not_cover_a_real_one_in_its_place() {
 }
 
 #[test]
-fn a_trusted_engine_is_heard_alone_but_a_ruling_is_never_overruled() {
-    for (flag, promoted) in [("--useful", "findings"), ("--wrong", "held")] {
-        let (world, models) = panel();
-        models.on("b", "verify", |_| json!({"rulings": []}));
-        for number in 0..5 {
-            judge_first(&world, &review_another(&world, &models, number, json!({})), "held", &[flag]);
-        }
-        assert_eq!(column(&review_another(&world, &models, 5, json!({}))[promoted], "tier"), ["CANDIDATE"]);
-        models.rule("b", "unsure", "");
-        assert_eq!(review_another(&world, &models, 6, json!({}))["verdict"], "NEEDS_HUMAN");
-    }
-}
-
-#[test]
-fn an_overrating_engine_is_corrected_and_taste_is_learnt() {
-    let (world, models) = panel();
-    for number in 0..3 {
-        judge_first(
-            &world,
-            &review_another(&world, &models, number, json!({})),
-            "findings",
-            &["--unwanted", "--severity", "medium"],
-        );
-    }
-    let rejected = &review_another(&world, &models, 3, json!({}))["rejected"][0];
-    assert_eq!(
-        (&rejected["severity"], &rejected["reason"]),
-        (&json!("MEDIUM"), &json!("the team has marked 3 findings like it as unwanted"))
-    );
-    assert_eq!(
-        column(&review_another(&world, &models, 4, json!({"severity": "critical"}))["findings"], "severity"),
-        ["HIGH"]
-    );
-}
-
-#[test]
-fn a_class_over_its_ceiling_is_held_back_but_never_a_serious_finding() {
-    let (world, models) = panel();
-    let medium = || json!({"severity": "medium"});
-    for number in 0..10 {
-        judge_first(
-            &world,
-            &review_another(&world, &models, number, medium()),
-            "findings",
-            &[if number < 7 { "--useful" } else { "--wrong" }],
-        );
-    }
-    let serious = review_another(&world, &models, 10, json!({}));
-    assert!(serious["verdict"] == "REQUEST_CHANGES" && column(&serious["warnings"], "code").contains(&"ceiling"));
-    for number in 11..14 {
-        judge_first(&world, &review_another(&world, &models, number, medium()), "held", &["--useful"]);
-    }
-    assert_eq!(column(&review_another(&world, &models, 14, medium())["findings"], "severity"), ["MEDIUM"]);
-}
-
-#[test]
 fn a_floor_moves_only_when_applied_and_can_be_undone() {
     let (world, models) = panel();
     let is_reported =

@@ -38,7 +38,6 @@ mod install;
 mod large;
 mod learning;
 mod mcp;
-mod notes;
 mod outputs;
 mod pair;
 mod processes;

@@ -16,29 +16,6 @@ fn reviewers(models: &Models) -> Vec<String> {
 }
 
 #[test]
-fn size_gates_act_just_over_their_limits() {
-    for (size, calls, is_warned, has_plan) in
-        [(400, 1, false, false), (401, 1, true, false), (601, 2, true, true), (1000, 2, true, true)]
-    {
-        let world = World::with_change().merged();
-        world.write("a/one.py", lines(size / 2)).write("b/two.py", lines(size - size / 2));
-        let models = Models::seat(&world, &["a"]);
-        let report = world.review(&[]);
-        assert_eq!(
-            (&report["verdict"], &report["change"]["lines"], reviewers(&models).len()),
-            (&json!("APPROVE"), &json!(size), calls)
-        );
-        assert_eq!(
-            (
-                column(&report["warnings"], "code").contains(&"large_change"),
-                report["change"]["split_plan"] != json!([])
-            ),
-            (is_warned, has_plan)
-        );
-    }
-}
-
-#[test]
 fn a_change_over_the_limit_is_refused_with_a_plan() {
     let world = World::with_change().merged();
     world.write("big.py", lines(701)).write("web/more.py", lines(300));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{DEFECT, DEFECT_LINE, Models, World, column, finding, review, ruling};
+use crate::support::{DEFECT, DEFECT_LINE, Models, World, column, finding, review};
 
 fn panel() -> (World, Models) {
     let world = World::with_change();
@@ -55,30 +55,6 @@ fn three_shapes_and_wordings_of_one_bug_are_one_confirmed_finding() {
 }
 
 #[test]
-fn a_lone_finding_needs_another_family() {
-    for (decision, expected, verdict) in
-        [("upheld", [1, 0, 0], "REQUEST_CHANGES"), ("unsure", [0, 1, 0], "NEEDS_HUMAN")]
-    {
-        let (world, models) = panel();
-        models.find("a", &[finding(json!({}))]).rule("b", decision, "");
-        let report = world.review(&[]);
-        assert_eq!(
-            (counts(&report), &report["verdict"], examiners(&models)),
-            (expected, &json!(verdict), vec!["b".to_owned()])
-        );
-    }
-}
-
-#[test]
-fn a_single_family_examines_itself_and_the_report_says_so() {
-    let (world, models) = panel();
-    models.find("a", &[finding(json!({}))]);
-    let report = world.review(&["--engines", "a"]);
-    assert_eq!((counts(&report), &report["agreement"]["state"]), ([1, 0, 0], &json!("SINGLE")));
-    assert!(column(&report["warnings"], "code").contains(&"same_family_examiner"));
-}
-
-#[test]
 fn what_points_at_nothing_is_rejected_whoever_upholds_it() {
     let (world, models) = panel();
     let inventions = [
@@ -94,25 +70,6 @@ fn what_points_at_nothing_is_rejected_whoever_upholds_it() {
 }
 
 #[test]
-fn an_invented_quote_must_be_upheld_whatever_the_tier() {
-    let (world, models) = panel();
-    models.find("a b c", &[finding(json!({"quote": "return total / count"}))]).rule("a b c", "unsure", "");
-    let report = world.review(&[]);
-    assert_eq!((counts(&report), &report["held"][0]["tier"]), ([0, 1, 0], &json!("CONFIRMED")));
-}
-
-#[test]
-fn consensus_stands_when_the_examiner_answers_in_prose() {
-    let (world, models) = panel();
-    models
-        .find("a b c", &[finding(json!({"severity": "critical"}))])
-        .on("a b c", "verify", |_| json!("All fine, I think."));
-    let report = world.review(&[]);
-    assert_eq!((counts(&report), &report["verdict"]), ([1, 0, 0], &json!("BLOCK")));
-    assert_eq!(examiners(&models).len(), 2);
-}
-
-#[test]
 fn a_dismissal_without_evidence_leaves_a_serious_finding_for_a_person() {
     for quote in ["", "if not values: return 0"] {
         let (world, models) = panel();
@@ -125,26 +82,6 @@ fn a_dismissal_without_evidence_leaves_a_serious_finding_for_a_person() {
             ran.stdout
         );
     }
-}
-
-#[test]
-fn it_takes_two_refutations_to_reject_a_serious_finding() {
-    for (severity, second, expected) in
-        [("high", "refuted", [0, 0, 1]), ("high", "upheld", [0, 1, 0]), ("medium", "upheld", [0, 0, 1])]
-    {
-        let (world, models) = panel();
-        models.find("a", &[finding(json!({"severity": severity}))]);
-        models.rule("b", "refuted", "return sum(values)").rule("c", second, "return sum(values)");
-        assert_eq!(counts(&world.review(&[])), expected, "{severity} {second}");
-    }
-}
-
-#[test]
-fn the_silent_family_examines_a_likely_finding() {
-    let (world, models) = panel();
-    models.find("a b", &[finding(json!({}))]).on("c", "verify", |_| json!(401));
-    let report = world.review(&[]);
-    assert_eq!((&report["findings"][0]["tier"], examiners(&models)), (&json!("LIKELY"), vec!["c".to_owned()]));
 }
 
 #[test]
@@ -164,46 +101,6 @@ fn removed_code_and_code_outside_the_diff_can_be_the_defect() {
         (column(&report["findings"], "path"), column(&report["findings"], "side")),
         (vec!["src/report.py", "src/guard.py"], vec!["NEW", "OLD"])
     );
-}
-
-#[test]
-fn an_examiner_can_join_two_claims() {
-    let (world, models) = panel();
-    models
-        .find("a", &[finding(json!({}))])
-        .find("b", &[finding(json!({"line": 1, "quote": "def total(values):", "title": "No handling of []"}))]);
-    models.find("c", &[]).on("c", "verify", |asked| {
-        let mut answer = ruling(asked, "upheld", "");
-        answer["rulings"][1]["same_as"] = json!("c1");
-        answer
-    });
-    let report = world.review(&["--engines", "c,a,b"]);
-    assert_eq!((counts(&report), &report["findings"][0]["tier"]), ([1, 0, 0], &json!("LIKELY")));
-}
-
-#[test]
-fn nits_style_and_unfamiliarity_are_rejected_without_an_examiner() {
-    let (world, models) = panel();
-    let at_total = |changes: Value| {
-        let mut finding = finding(changes);
-        (finding["line"], finding["quote"]) = (json!(1), json!("def total(values):"));
-        finding
-    };
-    models.find(
-        "a",
-        &[
-            finding(json!({"severity": "low"})),
-            at_total(json!({"category": "style", "title": "Needs a docstring", "rationale": ""})),
-        ],
-    );
-    models.find("b", &[at_total(json!({"title": "Odd helper", "rationale": "This pattern is unfamiliar to me."}))]);
-    let report = world.review(&[]);
-    assert_eq!((counts(&report), &report["verdict"], examiners(&models).len()), ([0, 0, 3], &json!("APPROVE"), 0));
-    assert_eq!(column(&report["rejected"], "style_bias_check").iter().filter(|check| **check == "FAIL").count(), 1);
-
-    let styled = world.review(&["--recipe", "style"]);
-    assert_eq!(column(&styled["findings"], "title"), ["Needs a docstring"]);
-    assert!(styled["findings"][0]["fix_prompt"].as_str().unwrap().starts_with("No fix prompt"));
 }
 
 #[test]
@@ -297,20 +194,4 @@ fn a_failed_meta_judge_leaves_the_built_in_rubric() {
 
     let again = world.review(&["--rubric", report["rubric"]["path"].as_str().unwrap()]);
     assert_eq!((&again["rubric"]["source"], &again["rubric"]["digest"]), (&json!("FILE"), &report["rubric"]["digest"]));
-}
-
-#[test]
-fn no_label_or_turn_of_phrase_buries_a_grave_finding() {
-    for grave in [
-        finding(json!({"title": "The refund is added", "rationale": "That is not what is intended, and unfamiliar."})),
-        finding(json!({"title": "SQL injection", "category": "style"})),
-        json!("CRITICAL: SQL injection in src/stats.py"),
-    ] {
-        let (world, models) = panel();
-        models.find(
-            "a b",
-            &[finding(json!({"severity": "low", "line": 1, "quote": "def total(values):"})), grave.clone()],
-        );
-        assert_ne!(world.review(&[])["verdict"], "APPROVE", "{grave}");
-    }
 }

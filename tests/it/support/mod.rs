@@ -3,6 +3,7 @@
 pub(crate) mod daemon;
 mod fixtures;
 pub(crate) mod fleet;
+#[path = "../../../src/testing/models.rs"]
 mod models;
 pub(crate) mod nkeys;
 pub(crate) mod proofs;
@@ -13,16 +14,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-pub(crate) use models::{Asked, Models, finding, review, ruling};
+pub(crate) use models::{Asked, DEFECT, DEFECT_LINE, Models, STATS, STATS_WITH_MEAN, column, finding, review, ruling};
 use serde_json::Value;
 use tempfile::TempDir;
-
-pub(crate) const STATS: &str = "def total(values):\n    return sum(values)\n";
-/// `STATS`, with a defect at `DEFECT_LINE`.
-pub(crate) const STATS_WITH_MEAN: &str =
-    "def total(values):\n    return sum(values)\n\n\ndef mean(values):\n    return total(values) / len(values)\n";
-pub(crate) const DEFECT_LINE: u32 = 6;
-pub(crate) const DEFECT: &str = "    return total(values) / len(values)";
 
 const PATH: &str = "/usr/bin:/bin";
 
@@ -126,6 +120,15 @@ impl World {
     }
 }
 
+impl Models {
+    /// Makes these engines the user's panel.
+    pub(crate) fn seat(world: &World, names: &[&str]) -> Self {
+        let models = Self::start();
+        world.config(&models.panel(names));
+        models
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Ran {
     pub(crate) code: Option<i32>,
@@ -169,11 +172,6 @@ pub(crate) fn binary() -> PathBuf {
 /// A file that `.ci/install/validators.sh` installs.
 pub(crate) fn validator(path: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("TRIBUNAL_TEST_VALIDATORS").expect("run through .ci/run")).join(path)
-}
-
-/// One text field of each object in a JSON list.
-pub(crate) fn column<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
-    list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()
 }
 
 /// A token of a shape that the secrets check knows. It is put together here so that this file

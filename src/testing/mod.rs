@@ -1,5 +1,7 @@
 //! Fixtures for unit tests.
 
+pub(crate) mod models;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 

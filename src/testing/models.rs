@@ -1,4 +1,6 @@
 //! Engines on a loopback OpenAI-compatible server. Each is its own family, named as the engine is.
+//!
+//! The integration tests include this file too, so it uses nothing of the crate.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -8,7 +10,12 @@ use serde_json::{Value, json};
 use wiremock::matchers::method;
 use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 
-use super::World;
+pub(crate) const STATS: &str = "def total(values):\n    return sum(values)\n";
+/// `STATS`, with a defect at `DEFECT_LINE`.
+pub(crate) const STATS_WITH_MEAN: &str =
+    "def total(values):\n    return sum(values)\n\n\ndef mean(values):\n    return total(values) / len(values)\n";
+pub(crate) const DEFECT_LINE: u32 = 6;
+pub(crate) const DEFECT: &str = "    return total(values) / len(values)";
 
 /// One call, as the model saw it.
 #[derive(Clone, Debug)]
@@ -51,7 +58,7 @@ pub(crate) struct Models {
 }
 
 impl Models {
-    pub(crate) fn seat(world: &World, names: &[&str]) -> Self {
+    pub(crate) fn start() -> Self {
         let models = Self { server: block_on(MockServer::builder().start()), state: Arc::default() };
         let state = models.state.clone();
         block_on(
@@ -59,8 +66,12 @@ impl Models {
                 .respond_with(move |request: &Request| respond(&state, request))
                 .mount(&models.server),
         );
-        world.config(&format!("{}panel: [{}]\n", models.engines(names), names.join(", ")));
         models
+    }
+
+    /// A configuration that seats these engines.
+    pub(crate) fn panel(&self, names: &[&str]) -> String {
+        format!("{}panel: [{}]\n", self.engines(names), names.join(", "))
     }
 
     /// The `engines` section of a configuration.
@@ -137,13 +148,18 @@ pub(crate) fn ruling(asked: &Asked, decision: &str, quote: &str) -> Value {
     json!({"rulings": asked.claims().into_iter().map(rule).collect::<Vec<_>>()})
 }
 
-/// The defect of `World::with_change`, with some fields replaced.
+/// The defect of `STATS_WITH_MEAN`, with some fields replaced.
 pub(crate) fn finding(changes: Value) -> Value {
     let mut finding = json!({
-        "path": "src/stats.py", "line": super::DEFECT_LINE, "severity": "high", "category": "correctness",
+        "path": "src/stats.py", "line": DEFECT_LINE, "severity": "high", "category": "correctness",
         "title": "Division by zero for an empty list", "rationale": "mean([]) raises ZeroDivisionError.",
-        "quote": super::DEFECT, "fix": "Return early for an empty list.",
+        "quote": DEFECT, "fix": "Return early for an empty list.",
     });
     finding.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     finding
+}
+
+/// One text field of each object in a JSON list.
+pub(crate) fn column<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
+    list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()
 }
