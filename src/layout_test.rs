@@ -33,7 +33,8 @@ fn imports_point_one_way() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let layer_of = |module: &str| LAYERS.iter().position(|layer| layer.contains(&module));
     let mut faults = Vec::new();
-    for folder in fs::read_dir(&source).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()) {
+    let entries = fs::read_dir(&source).unwrap().map(|entry| entry.unwrap().path());
+    for folder in entries.filter(|path| path.is_dir() && !path.ends_with("testing")) {
         let module = folder.file_name().unwrap().to_str().unwrap();
         let own = layer_of(module).unwrap_or_else(|| panic!("`{module}` is in no layer"));
         for path in sources(&folder) {

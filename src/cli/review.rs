@@ -23,7 +23,6 @@ pub(super) fn run(place: &Place, args: &ReviewArgs) -> Result<Exit> {
     if let Some(client) = place.remote()? {
         return super::daemon::review(place, &client, args);
     }
-    review::load_ahead();
     let config = place.config()?;
     args.output.check()?;
     args.record.as_deref().map(output::check_writable).transpose()?;

@@ -76,7 +76,7 @@ pub(crate) async fn diagnose(spec: &EngineSpec) -> Health {
             let problem = format!("{0} is not set up: add `engines.{0}` to your configuration", spec.name);
             return Health { ready: false, version: None, login: "none".into(), problem: Some(problem) };
         }
-        Backend::Api(api) => (None, ApiEngine::new(spec, api, Arc::clone(&environment)).check().await),
+        Backend::Api(api) => (None, ApiEngine::new(spec, api, Arc::clone(&environment), Arc::default()).check().await),
         Backend::Command { program, .. } => {
             (None, environment.find_command(program).map(|_| "the program's own".into()))
         }

@@ -9,7 +9,7 @@ use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::api::ApiEngine;
+use super::api::{ApiEngine, Clients};
 use super::cli::CliEngine;
 use super::command::CommandEngine;
 use super::environment::Environment;
@@ -27,6 +27,7 @@ pub(crate) struct Pool {
     pub(super) environment: Arc<Environment>,
     /// When this is set, workers make the calls, and no engine is called here.
     pub(super) dispatch: Option<Dispatch>,
+    clients: Arc<Clients>,
     seats: Arc<Mutex<Vec<Arc<Seat>>>>,
     paces: Arc<Mutex<Paces>>,
 }
@@ -102,7 +103,7 @@ impl Pool {
         let environment = Arc::clone(&self.environment);
         match &spec.backend {
             Backend::Cli(cli) => Box::new(CliEngine::new(spec, cli, environment)),
-            Backend::Api(api) => Box::new(ApiEngine::new(spec, api, environment)),
+            Backend::Api(api) => Box::new(ApiEngine::new(spec, api, environment, Arc::clone(&self.clients))),
             Backend::Command { program, args, key_variable } => Box::new(CommandEngine {
                 program: program.clone(),
                 args: args.clone(),

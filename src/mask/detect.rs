@@ -52,11 +52,6 @@ static ISSUED: [(&str, &[&str], Pattern); 18] = [
     ("Azure storage key", &["AccountKey="], Pattern::new(r"AccountKey=([A-Za-z0-9+/]{86}==)")),
 ];
 
-/// Compiles the patterns that nearly every text needs.
-pub(crate) fn load() {
-    find("key");
-}
-
 /// Replaces each secret with a short marker. Lines keep their numbers, and JSON stays JSON.
 pub(crate) fn mask(text: &str) -> Cow<'_, str> {
     let secrets = find(text);

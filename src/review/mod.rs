@@ -36,13 +36,3 @@ pub(crate) use prepare::prompt::render_template;
 pub(crate) use prepare::recording::Recording;
 pub(crate) use prepare::scope::{Answers, Options, RubricChoice, Scope, kept_intent};
 pub(crate) use sift::arbitrate::fix_instructions;
-
-/// Reads the built-in prompts, patterns and rules on another core, while this thread waits for git.
-pub(crate) fn load_ahead() {
-    // If the thread does not start, each is read when it is first needed.
-    let _ = std::thread::Builder::new().spawn(|| {
-        prepare::prompt::load();
-        crate::mask::detect::load();
-        crate::checks::Rules::load_built_in();
-    });
-}

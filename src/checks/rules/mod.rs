@@ -43,10 +43,6 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(crate) fn load_built_in() {
-        LazyLock::force(&SECURITY);
-    }
-
     /// Reads `.tribunal/rules/*.yaml`. Only the base is asked, so that a change cannot pick its own rules.
     pub(crate) fn load(base: Option<&dyn Tree>) -> Result<Self> {
         let mut rules = Self::default();

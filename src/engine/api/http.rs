@@ -8,6 +8,7 @@ use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{Client, Request, RequestBuilder, redirect};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
 use super::rejection::Rejection;
 use super::stream;
@@ -36,16 +37,28 @@ pub(super) enum Body {
     Events(Vec<Value>),
 }
 
-pub(super) async fn client(api: &ApiSpec) -> Result<Client, Failure> {
+/// Engines that need the same kind of client share one, so that the system's certificates are loaded once.
+#[derive(Default)]
+pub(in crate::engine) struct Clients([[OnceCell<Client>; 2]; 2]);
+
+impl Clients {
+    pub(super) async fn for_api(&self, api: &ApiSpec) -> Result<Client, Failure> {
+        let (is_loopback, is_plain) = (api.is_loopback(), api.base_url.scheme() == "http");
+        let shared = &self.0[usize::from(is_loopback)][usize::from(is_plain)];
+        shared.get_or_try_init(|| client(is_loopback, is_plain)).await.cloned()
+    }
+}
+
+async fn client(is_loopback: bool, is_plain: bool) -> Result<Client, Failure> {
     // A redirect would carry the key, and the code, to a server that the user did not name.
     let mut builder = Client::builder()
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
         .user_agent(concat!("tribunal/", env!("CARGO_PKG_VERSION")));
-    if api.is_loopback() {
+    if is_loopback {
         builder = builder.no_proxy();
     }
-    if api.base_url.scheme() == "http" {
+    if is_plain {
         // Loading the system's certificates takes longer than a review by a local server.
         builder = builder.tls_certs_only([]);
     }

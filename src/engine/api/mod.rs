@@ -19,10 +19,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use serde_json::Value;
-use tokio::sync::OnceCell;
 
 use self::dialect::{Dialect, Query, Said, Tools};
 use self::features::{Feature, Form, Refusals};
+pub(super) use self::http::Clients;
 use self::http::Endpoint;
 use self::signing::Signer;
 use super::environment::Environment;
@@ -39,7 +39,7 @@ pub(super) struct ApiEngine {
     api: ApiSpec,
     environment: Arc<Environment>,
     signer: Signer,
-    client: OnceCell<reqwest::Client>,
+    clients: Arc<Clients>,
     /// What the server refused in a request that then succeeded in another form.
     refusals: Mutex<Refusals>,
 }
@@ -61,13 +61,13 @@ impl Engine for ApiEngine {
 }
 
 impl ApiEngine {
-    pub(super) fn new(spec: &EngineSpec, api: &ApiSpec, environment: Arc<Environment>) -> Self {
+    pub(super) fn new(spec: &EngineSpec, api: &ApiSpec, environment: Arc<Environment>, clients: Arc<Clients>) -> Self {
         Self {
             spec: spec.clone(),
             api: api.clone(),
             signer: Signer::new(api, &spec.pass_env, Arc::clone(&environment)),
             environment,
-            client: OnceCell::new(),
+            clients,
             refusals: Mutex::default(),
         }
     }
@@ -92,7 +92,7 @@ impl ApiEngine {
 
     async fn endpoint(&self) -> Result<Endpoint, Failure> {
         let headers = self.signer.headers().await?;
-        let client = self.client.get_or_try_init(|| http::client(&self.api)).await?.clone();
+        let client = self.clients.for_api(&self.api).await?;
         Ok(Endpoint { client, headers, query: self.api.base_url.query().map(str::to_owned) })
     }
 

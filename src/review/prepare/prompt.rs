@@ -28,10 +28,6 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     environment
 });
 
-pub(crate) fn load() {
-    LazyLock::force(&ENVIRONMENT);
-}
-
 /// Changes whenever a template does, so that answers to older prompts are not reused.
 pub(crate) fn templates_digest() -> String {
     text::digest(TEMPLATES.iter().map(|(_, source)| source))
