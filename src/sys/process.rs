@@ -81,15 +81,18 @@ pub(crate) async fn run_keeping_output(
             Ok(())
         };
         let pipes = async { tokio::try_join!(feed, drain(stdout_pipe, &mut stdout), drain(stderr_pipe, &mut stderr)) };
-        tokio::select! {
-            ended = finish(&mut child, pipes) => ended,
+        // The pipes outlast the grace, or a program that says that it is stopping would die of SIGPIPE.
+        tokio::pin!(pipes);
+        let ended = tokio::select! {
+            ended = finish(&mut child, &mut pipes) => ended,
             () = stop.cancelled() => Err(Halt::Cancelled),
+        };
+        if ended.is_err() {
+            group.signal(Signal::TERM);
+            let _ = timeout(GRACE, child.wait()).await;
         }
+        ended
     };
-    if ended.is_err() {
-        group.signal(Signal::TERM);
-        let _ = timeout(GRACE, child.wait()).await;
-    }
     // Lossy, so that one stray byte does not change how the rest is read.
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     Ok((ended, text(&stdout), text(&stderr)))

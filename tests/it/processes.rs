@@ -117,7 +117,7 @@ fn what_an_engine_leaves_running_is_killed() {
 
 #[test]
 fn ctrl_c_asks_first_and_then_kills() {
-    let asked = r#"trap 'touch "$HOME/asked"' TERM"#;
+    let asked = r#"trap 'echo Stopping >&2; touch "$HOME/asked"' TERM"#;
     let world = world_with(&STUBBORN.replace("; wait", &format!("; {asked}; touch \"$HOME/ready\"; wait; wait")));
     let tribunal = start_until_stuck(&world);
     eventually("the engine is ready", || world.path("home/ready").exists());
