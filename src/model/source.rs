@@ -63,7 +63,7 @@ pub(crate) trait Tree: Send + Sync {
     /// Every file's path, sorted.
     fn paths(&self) -> Result<Arc<[String]>>;
 
-    /// Whether `path` exists, as either a file or a folder.
+    /// Whether `path` is a file, or a folder with a file somewhere in it. A submodule is no file.
     fn exists(&self, path: &str) -> Result<bool> {
         let paths = self.paths()?;
         let is_file = starting_with(&paths, path).first().is_some_and(|first| first == path);

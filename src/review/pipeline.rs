@@ -194,8 +194,9 @@ fn describe(scope: &Scope) -> String {
     }
     let names: Vec<&str> =
         scope.panel.reviewers.iter().filter(|_| scope.asks_engines()).map(|engine| engine.name.as_str()).collect();
-    let with = if names.is_empty() { "the checks alone".to_owned() } else { names.join(", ") };
-    format!("{} with {with}", scope.change().description)
+    let who =
+        if names.is_empty() { "only the checks run".to_owned() } else { format!("the panel is {}", names.join(", ")) };
+    format!("{}: {who}", scope.change().description)
 }
 
 fn caller(scope: &Scope, services: &Services, run: &str) -> Caller {

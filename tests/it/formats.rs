@@ -114,6 +114,25 @@ fn the_job_summary_is_appended_once_and_only_for_github() {
 }
 
 #[test]
+fn a_job_summary_that_would_be_dropped_is_cut_to_fit() {
+    let world = World::with_change();
+    let long = "&".repeat(4000);
+    let in_a_new_file = |number: u32| {
+        let (path, quote) = (format!("src/limit_{number}.py"), format!("LIMIT = {number}"));
+        world.write(&path, format!("{quote}\n"));
+        finding(json!({"path": path, "line": 1, "quote": quote, "rationale": long, "fix": long}))
+    };
+    let models = Models::seat(&world, &["a", "b"]);
+    models.find("a b", &(0..40).map(in_a_new_file).collect::<Vec<_>>());
+    let summary = world.file("summary.md", "");
+    let mut command = world.command(&["review", "--format", "github", "--output", "markdown=../all.md"]);
+    assert!(command.env("GITHUB_STEP_SUMMARY", &summary).output().unwrap().status.success());
+    let (all, text) = (fs::read(world.path("all.md")).unwrap(), fs::read_to_string(summary).unwrap());
+    assert!(all.len() > 1 << 20 && text.len() < 1 << 20, "{} and {}", all.len(), text.len());
+    assert!(text.contains("findings did not fit here"));
+}
+
+#[test]
 fn every_format_works_with_output_and_with_a_daemon() {
     let world = World::with_change();
     let models = Models::seat(&world, &["a", "b"]);

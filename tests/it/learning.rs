@@ -124,6 +124,10 @@ fn a_person_can_settle_a_held_finding_and_change_their_mind() {
             "{flags:?}"
         );
     }
+    let id = held["held"][0]["id"].as_str().unwrap();
+    let run = held["run"].as_str().unwrap();
+    let entry = json_of(&world, &["judge", "finding", id, "--run", run, "--unwanted", "--severity", "medium"]);
+    assert_eq!([&entry["worth"], &entry["severity"]], ["unwanted", "MEDIUM"], "{entry:#}");
 }
 
 #[test]

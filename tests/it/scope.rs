@@ -25,7 +25,7 @@ fn a_change_over_the_limit_is_refused_with_a_plan() {
         ran.code == Some(4) && ran.stdout.contains("2. web/ (300 lines)") && ran.stdout.contains("5.0 h to read"),
         "{ran:#?}"
     );
-    assert!(ran.stderr.contains("the review is refused") && !ran.stderr.contains("checks alone"), "{ran:#?}");
+    assert!(ran.stderr.contains("the review is refused") && !ran.stderr.contains("only the checks"), "{ran:#?}");
     assert_eq!(models.take_calls().len(), 0);
 
     assert_eq!(world.review(&["--allow-large"])["verdict"], "APPROVE");

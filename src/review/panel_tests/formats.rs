@@ -105,21 +105,3 @@ fn a_finding_in_removed_code_is_not_put_on_a_line_of_the_head() {
     assert!(annotations.contains("::error file=src/pay.py,title=The guard is gone"), "{annotations}");
     assert!(annotations.contains("at line 2 of the base"));
 }
-
-#[test]
-fn a_job_summary_that_would_be_dropped_is_cut_to_fit() {
-    let mut panel = Panel::of(&["a", "b"]);
-    let long = "&".repeat(4000);
-    let in_a_new_file = |number: u32| {
-        let (path, quote) = (format!("src/limit_{number}.py"), format!("LIMIT = {number}"));
-        panel.change(&path, "", &format!("{quote}\n"));
-        finding(json!({"path": path, "line": 1, "quote": quote, "rationale": long, "fix": long}))
-    };
-    let findings: Vec<_> = (0..40).map(in_a_new_file).collect();
-    panel.models.find("a b", &findings);
-    panel.review();
-    let summary = crate::report::job_summary(&panel.latest());
-    assert!(panel.show("markdown").len() > 1 << 20);
-    assert!(summary.len() < 1 << 20);
-    assert!(summary.contains("findings did not fit here"));
-}

@@ -16,7 +16,6 @@ use super::{Answers, Options, Scope, Services, run};
 use crate::change::Target;
 use crate::config::Config;
 use crate::engine::Pool;
-use crate::model::Report;
 use crate::report;
 use crate::store::Store;
 use crate::testing::models::{Models, STATS, STATS_WITH_MEAN};
@@ -28,14 +27,14 @@ struct Panel {
     patch: String,
     store: Arc<Store>,
     home: TempDir,
-    latest: RefCell<Option<Report>>,
+    latest_run: RefCell<String>,
 }
 
 impl Panel {
     fn of(names: &[&str]) -> Self {
         let (models, home) = (Models::start(), tempfile::tempdir().unwrap());
         let (config, store) = (models.panel(names), Arc::new(Store::open(home.path()).unwrap()));
-        let mut panel = Self { models, config, patch: String::new(), store, home, latest: RefCell::default() };
+        let mut panel = Self { models, config, patch: String::new(), store, home, latest_run: RefCell::default() };
         panel.change("src/stats.py", STATS, STATS_WITH_MEAN);
         panel
     }
@@ -66,17 +65,14 @@ impl Panel {
         let (store, pool, cancel) = (self.store.clone(), Pool::default(), Default::default());
         let services = Services { store, ledger: None, pool, cancel, events: Arc::new(drop) };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        self.latest.replace(Some(runtime.block_on(run(scope, &services)).unwrap().report));
+        self.latest_run.replace(runtime.block_on(run(scope, &services)).unwrap().report.run);
         self.show_json("json")
     }
 
-    fn latest(&self) -> Report {
-        self.latest.borrow().clone().unwrap()
-    }
-
-    /// The latest report in one of its formats.
+    /// The latest report in one of its formats, read from the store as `tribunal show` reads it.
     fn show(&self, format: &str) -> String {
-        let shown = report::render(&self.latest(), format.parse().unwrap(), 120);
+        let stored = self.store.run(&self.latest_run.borrow()).unwrap().unwrap();
+        let shown = report::render(&stored.report, format.parse().unwrap(), 120);
         anstream::adapter::strip_str(&shown).to_string()
     }
 

@@ -230,7 +230,7 @@ fn trail(cluster: &Cluster, readers: &Readers, arbitrated: &Arbitrated) -> Vec<S
     note(
         Stage::Arbitrate,
         format!(
-            "it is rated {} in the category {}, and its route is `{}`",
+            "it is rated {} in the category {}, and its route (who is best placed to act on it) is `{}`",
             arbitrated.claim.severity,
             arbitrated.claim.category,
             arbitrate::route(&arbitrated.claim)
