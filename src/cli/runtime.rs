@@ -12,9 +12,9 @@ pub(super) fn start(builder: &mut Builder) -> Result<Runtime> {
     builder.enable_all().build().map_err(|cause| Error::failure(format!("threads cannot be started: {cause}")))
 }
 
-/// Enough for a command that does one thing. That runs on the calling thread, so the worker only moves bytes.
+/// Enough for a command that does one thing.
 pub(super) fn small() -> Result<Runtime> {
-    start(Builder::new_multi_thread().worker_threads(1))
+    start(Builder::new_multi_thread().worker_threads(2))
 }
 
 pub(super) fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
