@@ -32,6 +32,8 @@ await play({
     await button("New review").click();
     await page.getByLabel("Branch").fill(" topic ");
     await button("Submit").click();
+    // The same engine is first asked for the rubric.
+    await page.locator("[aria-current=step]", { hasText: "Fan-out" }).waitFor();
     await region("Running").getByText("a: asked").waitFor();
     assert.equal(await page.locator("[aria-current=step]").textContent(), "Fan-out");
     await region("Running").getByRole("link").click();
