@@ -12,11 +12,6 @@ const MAX_HITS: usize = 20_000;
 const MAX_NEEDLES: usize = 300;
 const MAX_FILES_PER_NEEDLE: usize = 1000;
 
-/// `paths` must be sorted.
-pub(super) fn exists<'a>(paths: &'a [String], path: &str) -> Option<&'a str> {
-    paths.get(paths.binary_search_by(|known| known.as_str().cmp(path)).ok()?).map(String::as_str)
-}
-
 /// Whether `tail` is the last whole components of `path`.
 pub(super) fn is_suffix(path: &str, tail: &str) -> bool {
     path.strip_suffix(tail).is_some_and(|start| start.is_empty() || start.ends_with('/'))

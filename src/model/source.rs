@@ -66,8 +66,7 @@ pub(crate) trait Tree: Send + Sync {
     /// Whether `path` is a file, or a folder with a file somewhere in it. A submodule is no file.
     fn exists(&self, path: &str) -> Result<bool> {
         let paths = self.paths()?;
-        let is_file = starting_with(&paths, path).first().is_some_and(|first| first == path);
-        Ok(is_file || !starting_with(&paths, &format!("{path}/")).is_empty())
+        Ok(exists(&paths, path).is_some() || !starting_with(&paths, &format!("{path}/")).is_empty())
     }
 
     /// Reads a file. One that is missing, binary or too large gives [`Source::Absent`].
@@ -85,6 +84,11 @@ pub(crate) trait Tree: Send + Sync {
     fn is_common(&self, _word: &str, _files: usize) -> bool {
         false
     }
+}
+
+/// `paths` must be sorted.
+pub(crate) fn exists<'a>(paths: &'a [String], path: &str) -> Option<&'a str> {
+    paths.get(paths.binary_search_by(|known| known.as_str().cmp(path)).ok()?).map(String::as_str)
 }
 
 /// The sorted `paths` that start with `prefix`.

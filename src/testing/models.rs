@@ -107,6 +107,11 @@ impl Models {
     pub(crate) fn take_calls(&self) -> Vec<Asked> {
         std::mem::take(&mut self.state.lock().unwrap().calls)
     }
+
+    /// Takes the calls, and gives the engine of each that examined a claim.
+    pub(crate) fn take_examiners(&self) -> Vec<String> {
+        self.take_calls().into_iter().filter(|call| call.role == "verify").map(|call| call.engine).collect()
+    }
 }
 
 fn respond(state: &Mutex<State>, request: &Request) -> ResponseTemplate {
@@ -162,4 +167,9 @@ pub(crate) fn finding(changes: Value) -> Value {
 /// One text field of each object in a JSON list.
 pub(crate) fn column<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
     list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()
+}
+
+/// How many findings a JSON report has reported, held and rejected.
+pub(crate) fn counts(report: &Value) -> [usize; 3] {
+    ["findings", "held", "rejected"].map(|list| report[list].as_array().unwrap().len())
 }

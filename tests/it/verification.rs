@@ -2,20 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{DEFECT, DEFECT_LINE, Models, World, column, finding, review};
+use crate::support::{DEFECT, DEFECT_LINE, Models, World, column, counts, finding, review};
 
 fn panel() -> (World, Models) {
     let world = World::with_change();
     let models = Models::seat(&world, &["a", "b", "c"]);
     (world, models)
-}
-
-fn counts(report: &Value) -> [usize; 3] {
-    ["findings", "held", "rejected"].map(|list| report[list].as_array().unwrap().len())
-}
-
-fn examiners(models: &Models) -> Vec<String> {
-    models.take_calls().into_iter().filter(|call| call.role == "verify").map(|call| call.engine).collect()
 }
 
 #[test]
@@ -51,7 +43,7 @@ fn three_shapes_and_wordings_of_one_bug_are_one_confirmed_finding() {
     );
     assert!(found["fix_prompt"].as_str().unwrap().contains(DEFECT));
     assert_eq!(report["snr"], json!({"raw": 3, "kept": 3, "shipped": 1, "ratio": 1.0, "low": false}));
-    assert_eq!(examiners(&models), [""; 0]);
+    assert_eq!(models.take_examiners(), [""; 0]);
 }
 
 #[test]
@@ -139,6 +131,13 @@ fn an_engine_that_did_not_review_is_never_a_clean_review() {
         models.find("a", &[]);
         assert_eq!(column(&world.review(&[])["reasons"], "code"), ["too_few_families"]);
     }
+}
+
+#[test]
+fn a_refusal_has_its_exit_code_in_sarif_too() {
+    let (world, models) = panel();
+    models.on("a b c", "review", |_| json!(401));
+    assert_eq!(world.run(&["review", "--format", "sarif"]).code, Some(4));
 }
 
 #[test]

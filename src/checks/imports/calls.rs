@@ -10,10 +10,10 @@ use super::standard::{is_built_in, is_standard_module};
 use super::{Import, Suspect, Target, all, exports, resolve, rust};
 use crate::change::classify::folder;
 use crate::change::syntax::{Language, Node};
-use crate::checks::repo::{exists, holds, normalise};
+use crate::checks::repo::{holds, normalise};
 use crate::checks::unit::Unit;
 use crate::model::pattern::{is_word_char, listed, re, words};
-use crate::model::{Result, Severity, starting_with};
+use crate::model::{Result, Severity, exists, starting_with};
 
 struct Call<'u> {
     callee: Node<'u>,

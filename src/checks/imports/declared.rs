@@ -6,10 +6,10 @@ use super::standard::{GO_PACKAGES, NODE_MODULES, PYTHON_ALIASES, PYTHON_MODULES,
 use crate::change::classify::{file_name, folder};
 use crate::change::syntax::Language;
 use crate::checks::deps::{Manifest, canonical};
-use crate::checks::repo::{exists, normalise, stem};
+use crate::checks::repo::{normalise, stem};
 use crate::checks::unit::is_fixture;
 use crate::model::pattern::{listed, re};
-use crate::model::{Result, Tree, starting_with};
+use crate::model::{Result, Tree, exists, starting_with};
 
 const MAX_MANIFESTS: usize = 60;
 

@@ -3,9 +3,9 @@
 use super::{Import, is_standard_module};
 use crate::change::classify::{extension, folder};
 use crate::change::syntax::Language;
-use crate::checks::repo::{self, exists, is_suffix, normalise};
+use crate::checks::repo::{self, is_suffix, normalise};
 use crate::model::pattern::{listed, re};
-use crate::model::starting_with;
+use crate::model::{exists, starting_with};
 
 /// What a build writes, and so a repository need not hold.
 const BUILT: &str = "dist build out target generated gen node_modules pkg vendor";

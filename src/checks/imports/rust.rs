@@ -4,11 +4,11 @@ use super::declared::Providers;
 use super::proof::Gap;
 use super::{Import, Suspect};
 use crate::change::syntax::{Language, Node};
-use crate::checks::repo::{exists, holds, is_suffix, stem};
+use crate::checks::repo::{holds, is_suffix, stem};
 use crate::checks::unit::Unit;
 use crate::checks::version::Version;
 use crate::model::pattern::{re, words};
-use crate::model::{Result, Severity};
+use crate::model::{Result, Severity, exists};
 
 pub(super) fn in_use<'u>(import: &Import<'u>, unit: &'u Unit, providers: &Providers) -> Result<Vec<Suspect<'u>>> {
     let names = import.names.iter().copied().filter(|(_, line)| unit.introduces(*line, *line));

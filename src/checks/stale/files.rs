@@ -7,9 +7,11 @@ use crate::checks::deps::{self, canonical};
 use crate::checks::imports::{self, Target, is_standard_module, resolve};
 use crate::checks::observed::Flag;
 use crate::checks::provenance::is_foreign;
-use crate::checks::repo::{exists, is_suffix, stem};
+use crate::checks::repo::{is_suffix, stem};
 use crate::model::pattern::re;
-use crate::model::{Category, Change, FileRole, FileStatus, Result, SearchHit, Severity, Source, starting_with};
+use crate::model::{
+    Category, Change, FileRole, FileStatus, Result, SearchHit, Severity, Source, exists, starting_with,
+};
 
 /// Whether the file is now compiled from a source of the same name.
 fn is_built(path: &str, paths: &[String]) -> bool {

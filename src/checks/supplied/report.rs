@@ -3,10 +3,10 @@
 use super::{Diagnostic, FailedTest, Place, Results};
 use crate::checks::Scene;
 use crate::checks::observed::{Flag, Observed};
-use crate::checks::repo::{exists, is_suffix, normalise};
+use crate::checks::repo::{is_suffix, normalise};
 use crate::checks::unit::any_between;
 use crate::model::pattern::words;
-use crate::model::{Category, Certainty, Result, Severity, Source, starting_with, text};
+use crate::model::{Category, Certainty, Result, Severity, Source, exists, starting_with, text};
 
 /// Each costs a look at a file, and the rest are counted in the summary.
 const MAX_LOCATED: usize = 20;

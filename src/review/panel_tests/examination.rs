@@ -3,11 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Panel;
-use crate::testing::models::{column, finding, ruling};
-
-fn counts(report: &Value) -> [usize; 3] {
-    ["findings", "held", "rejected"].map(|list| report[list].as_array().unwrap().len())
-}
+use crate::testing::models::{column, counts, finding, ruling};
 
 #[test]
 fn a_lone_finding_needs_another_family() {
@@ -18,7 +14,7 @@ fn a_lone_finding_needs_another_family() {
         panel.models.find("a", &[finding(json!({}))]).rule("b", decision, "");
         let report = panel.review();
         assert_eq!(
-            (counts(&report), &report["verdict"], panel.examiners()),
+            (counts(&report), &report["verdict"], panel.models.take_examiners()),
             (expected, &json!(verdict), vec!["b".to_owned()])
         );
     }
@@ -50,7 +46,7 @@ fn consensus_stands_when_the_examiner_answers_in_prose() {
         .on("a b c", "verify", |_| json!("All fine, I think."));
     let report = panel.review();
     assert_eq!((counts(&report), &report["verdict"]), ([1, 0, 0], &json!("BLOCK")));
-    assert_eq!(panel.examiners().len(), 2);
+    assert_eq!(panel.models.take_examiners().len(), 2);
 }
 
 #[test]
@@ -70,7 +66,10 @@ fn the_silent_family_examines_a_likely_finding() {
     let panel = Panel::of(&["a", "b", "c"]);
     panel.models.find("a b", &[finding(json!({}))]).on("c", "verify", |_| json!(401));
     let report = panel.review();
-    assert_eq!((&report["findings"][0]["tier"], panel.examiners()), (&json!("LIKELY"), vec!["c".to_owned()]));
+    assert_eq!(
+        (&report["findings"][0]["tier"], panel.models.take_examiners()),
+        (&json!("LIKELY"), vec!["c".to_owned()])
+    );
 }
 
 #[test]
@@ -108,7 +107,10 @@ fn nits_style_and_unfamiliarity_are_rejected_without_an_examiner() {
         .models
         .find("b", &[at_total(json!({"title": "Odd helper", "rationale": "This pattern is unfamiliar to me."}))]);
     let report = panel.review();
-    assert_eq!((counts(&report), &report["verdict"], panel.examiners().len()), ([0, 0, 3], &json!("APPROVE"), 0));
+    assert_eq!(
+        (counts(&report), &report["verdict"], panel.models.take_examiners().len()),
+        ([0, 0, 3], &json!("APPROVE"), 0)
+    );
     assert_eq!(column(&report["rejected"], "style_bias_check").iter().filter(|check| **check == "FAIL").count(), 1);
 
     let styled = panel.review_with(|options| options.recipe = "style".into());

@@ -81,13 +81,13 @@ fn only_a_whole_approval_looks_clean() {
     panel.review_with(|options| options.answers = Answers::None);
     assert_says(&panel, "only the checks ran", true);
     panel.models.on("b", "review", |_| json!(401));
-    assert_eq!(panel.review()["verdict"], "NEEDS_HUMAN");
+    assert_eq!(panel.review_afresh()["verdict"], "NEEDS_HUMAN");
     assert_says(&panel, "fewer than 2 model families", false);
     panel.config += "gate: {min_families: 1}";
-    assert_eq!(panel.review()["verdict"], "APPROVE");
+    assert_eq!(panel.review_afresh()["verdict"], "APPROVE");
     assert_says(&panel, "401", false);
     panel.models.on("a", "review", |_| json!(401));
-    assert_eq!(panel.review()["verdict"], "REFUSED");
+    assert_eq!(panel.review_afresh()["verdict"], "REFUSED");
     assert_says(&panel, "no engine gave a usable review", false);
 }
 

@@ -52,14 +52,18 @@ impl Panel {
         self
     }
 
-    /// The JSON report. The engines are asked afresh each time.
+    /// The JSON report.
     fn review(&self) -> Value {
         self.review_with(|_| {})
     }
 
+    /// As with `--no-cache`.
+    fn review_afresh(&self) -> Value {
+        self.review_with(|options| options.answers = Answers::Engines { use_cache: false, record: false })
+    }
+
     fn review_with(&self, adjust: impl FnOnce(&mut Options)) -> Value {
         let mut options = Options::new(self.home.path().into(), Target::LonePatch(self.patch.clone().into()));
-        options.answers = Answers::Engines { use_cache: false, record: false };
         adjust(&mut options);
         let scope = Scope::new(options, Config::parse(None, &self.config).unwrap()).unwrap();
         let (store, pool, cancel) = (self.store.clone(), Pool::default(), Default::default());
@@ -82,10 +86,5 @@ impl Panel {
 
     fn sarif_run(&self) -> Value {
         self.show_json("sarif")["runs"][0].take()
-    }
-
-    /// The engines that have examined a claim since this was last asked.
-    fn examiners(&self) -> Vec<String> {
-        self.models.take_calls().into_iter().filter(|call| call.role == "verify").map(|call| call.engine).collect()
     }
 }

@@ -14,7 +14,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-pub(crate) use models::{Asked, DEFECT, DEFECT_LINE, Models, STATS, STATS_WITH_MEAN, column, finding, review, ruling};
+pub(crate) use models::{
+    Asked, DEFECT, DEFECT_LINE, Models, STATS, STATS_WITH_MEAN, column, counts, finding, review, ruling,
+};
 use serde_json::Value;
 use tempfile::TempDir;
 
